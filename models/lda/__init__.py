@@ -1,0 +1,1 @@
+"""Topic models: incremental LightLDA, and the keyword paper's method with its Gibbs baseline."""

@@ -1,0 +1,167 @@
+"""LightLDA over a corpus that keeps changing."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from models.lda.layout import Indices, count_topics, lay_out
+from models.lda.likelihood import log_likelihood
+from models.lda.sampler import Priors, resample
+from models.lda.splice import NO_TOPIC, Documents, splice
+
+FIT_SWEEPS = 100
+
+
+class LightLDA:
+    """An incremental topic model. Documents and words are small integers that the caller picks.
+
+    Memory is about 21 bytes a token and 4 an id, whatever the number of topics or of updates.
+    A topic keeps its number for the life of the model. One thread at a time may call it.
+
+    >>> model = LightLDA(topics=2)
+    >>> model.update([0, 1], csr_array([[9, 9, 0, 0], [0, 0, 9, 9]]))
+    >>> model.fit()
+    >>> sorted(model.document_topics().toarray().tolist())
+    [[0, 18], [18, 0]]
+    """
+
+    def __init__(
+        self,
+        topics: int,
+        *,
+        alpha: float = 0.1,
+        beta: float = 0.01,
+        steps: int = 2,
+        seed: int = 0,
+        threads: int = 1,
+    ) -> None:
+        """A visit to a token makes `steps` word proposals and as many document proposals."""
+        if not 0 < topics < NO_TOPIC:
+            raise ValueError(f"topics must be from 1 to {NO_TOPIC - 1}, not {topics}")
+        if not all(0 < value < np.inf for value in (alpha, beta, steps, threads)):
+            raise ValueError("alpha, beta, steps and threads must be positive")
+        self.topics, self.alpha, self.beta = topics, float(alpha), float(beta)
+        self.steps, self.threads = steps, threads
+        self._seed = seed
+        self._clock = 0  # With the seed, it fixes the next random numbers.
+        self._cursor = 0  # Where the background goes on.
+        nothing = np.empty(0, np.uint32)
+        self._hold(
+            Documents(
+                np.zeros(1, np.uint32), nothing, nothing.astype(np.uint16), nothing.astype(np.uint8)
+            )
+        )
+
+    @property
+    def tokens(self) -> int:
+        return len(self._owed)
+
+    @property
+    def pending(self) -> int:
+        """The visits still owed to what changed: the budget with which `sweep` catches up."""
+        return int(self._owed.sum())
+
+    def update(self, documents: ArrayLike, counts: csr_array) -> None:
+        """Adds or replaces documents: `counts[i, w]` is how often `documents[i]` holds word w.
+
+        An empty row drops its document. Tokens that stay keep their topics. A call takes time in
+        proportion to the whole corpus (about a tenth of a sweep), so pass changes in batches.
+        """
+        ids = np.asarray(documents, np.int64)
+        if len(ids) != counts.shape[0] or len(np.unique(ids)) != len(ids) or (ids < 0).any():
+            raise ValueError("each row of counts needs a document id of its own, from 0 up")
+        if counts.dtype.kind not in "iu" or (counts.data < 0).any():
+            raise ValueError("counts must be integers, from 0 up")
+        if not len(ids):
+            return
+        if not counts.has_canonical_format:
+            counts = counts.copy()
+            counts.sum_duplicates()
+        corpus = splice(self._corpus(), ids, counts)
+        new = np.flatnonzero(corpus.topic == NO_TOPIC)
+        corpus.topic[new] = self._random().integers(self.topics, size=len(new))
+        self._hold(corpus)
+
+    def drop(self, documents: ArrayLike) -> None:
+        """Removes documents. Unknown ones are ignored."""
+        ids = np.unique(np.asarray(documents, np.int64))
+        ids = ids[ids < self._by_document.rows]
+        self.update(ids, csr_array((len(ids), 1), dtype=np.int32))
+
+    def sweep(self, budget: int) -> None:
+        """Makes `budget` visits to tokens: to what changed first, then to the rest in turn."""
+        while budget > 0 and len(due := np.flatnonzero(self._owed)):
+            if len(due) > budget:  # The newest first.
+                due = np.sort(due[np.argsort(~self._owed[due], kind="stable")[:budget]])
+            self._owed[due] -= 1
+            twins = np.sort(self._by_document.twin[due])
+            self._visit(due.astype(np.uint32), twins)
+            budget -= len(due)
+        while budget > 0 and self.tokens:
+            start = self._cursor % self.tokens
+            self._cursor = min(start + budget, self.tokens)
+            turn = np.arange(start, self._cursor, dtype=np.uint32)
+            self._visit(turn, turn)
+            budget -= len(turn)
+
+    def fit(self, sweeps: int = FIT_SWEEPS) -> None:
+        """Visits every token `sweeps` times, as a corpus that is mostly new needs."""
+        everything = np.arange(self.tokens, dtype=np.uint32)
+        for _ in range(sweeps):
+            self._visit(everything, everything)
+        self._owed -= np.minimum(self._owed, min(sweeps, 255))
+
+    def document_topics(self, documents: NDArray[np.integer] | None = None) -> csr_array:
+        """Tokens by document (all ids, or these) and topic. Unknown documents have empty rows."""
+        return count_topics(self._by_document, self.topics, documents)
+
+    def word_topics(self, words: NDArray[np.integer] | None = None) -> csr_array:
+        """Tokens by word (all ids, or these) and topic. Unknown words have empty rows."""
+        return count_topics(self._by_word, self.topics, words)
+
+    def log_likelihood(self) -> float:
+        """log p(words, topics) of the whole corpus."""
+        return log_likelihood(self.document_topics(), self.word_topics(), self.alpha, self.beta)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """A copy of the whole state, 7 bytes a token."""
+        return {name: array.copy() for name, array in self._corpus()._asdict().items()} | {
+            "priors": np.array([self.alpha, self.beta]),
+            "counters": np.array([self.topics, self.steps, self._seed, self._clock, self._cursor]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, threads: int = 1) -> Self:
+        """The model that `to_arrays` saved. It goes on exactly as that one would have."""
+        alpha, beta = arrays["priors"].tolist()
+        topics, steps, seed, clock, cursor = arrays["counters"].tolist()
+        model = cls(topics, alpha=alpha, beta=beta, steps=steps, seed=seed, threads=threads)
+        model._clock, model._cursor = clock, cursor
+        model._hold(Documents(*(arrays[name].copy() for name in Documents._fields)))
+        return model
+
+    def _corpus(self) -> Documents:
+        starts, words, _, topic = self._by_document
+        return Documents(starts, words, topic, self._owed)
+
+    def _hold(self, corpus: Documents) -> None:
+        self._by_document, self._by_word = lay_out(corpus.starts, corpus.words, corpus.topic)
+        self._owed = corpus.owed
+        self._totals = np.bincount(corpus.topic, minlength=self.topics).astype(np.float64)
+        self._vocabulary = int(np.count_nonzero(np.diff(self._by_word.starts)))
+
+    def _random(self) -> np.random.Generator:
+        self._clock += 1
+        return np.random.default_rng([self._seed, self._clock])
+
+    def _visit(self, in_documents: Indices, in_words: Indices) -> None:
+        """One cycle: word proposals for these positions by document, then the reverse."""
+        random, mass = self._random(), self._vocabulary * self.beta
+        for own, other, tokens, priors in (
+            (self._by_document, self._by_word, in_documents, Priors(self.alpha, self.beta, mass)),
+            (self._by_word, self._by_document, in_words, Priors(self.beta, self.alpha, mass)),
+        ):
+            resample(own, other, self._totals, tokens, priors, self.steps, random, self.threads)
