@@ -1,0 +1,1 @@
+"""The front doors: command line, settings, HTTP and the demo."""

@@ -1,0 +1,110 @@
+"""Every setting, from the command line, then `ADTIDE_*` variables, then `adtide.toml`."""
+
+import os
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import AliasChoices, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from models.ads.options import AdsOptions
+from models.errors import UserError
+from models.keywords.options import KeywordOptions
+from streams.kafka.cluster import Cluster, Security
+from streams.options import StreamOptions, Topic, TopicOptions
+
+if TYPE_CHECKING:
+    from storage.database import Database
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ADTIDE_", env_nested_delimiter="__", env_ignore_empty=True)
+
+    home: Path = Path(".adtide")
+    """The folder for the SQLite database and the local broker."""
+    db: SecretStr | None = None
+    """The database, as `sqlite:///FILE` or `postgresql://...`. By default SQLite in the home."""
+    broker: str | None = None
+    """Kafka's `HOST:PORT`, or several with commas. By default the broker that runs in the home."""
+    prefix: str = Field("adtide.", pattern=r"^[A-Za-z0-9._-]*$", max_length=200)
+    """What the names of our topics, consumer group and transactional ids start with."""
+    as_json: bool = Field(False, validation_alias=AliasChoices("as_json", "adtide_json", "json"))
+    """Print JSON instead of tables. Its key is `json`, and its variable `ADTIDE_JSON`."""
+    http: str | None = None
+    """Where `run` serves HTTP, as `HOST:PORT`."""
+    token: SecretStr | None = None
+    """The bearer token that HTTP requests need. It is required on any address but loopback."""
+    partial_catalogue: bool = False
+    """Let clicked ads rank although the catalogue lists other active ads and not them."""
+    kafka: Security = Security()
+    topics: dict[Topic, TopicOptions] = {}
+    stream: StreamOptions = StreamOptions()
+    ads: AdsOptions = AdsOptions()
+    keywords: KeywordOptions = KeywordOptions()
+
+    @classmethod
+    def load(cls, **given: Any) -> "Settings":
+        """The settings, with `given` from the command line; None there means not given."""
+        try:
+            settings = cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+            raise UserError(f"Bad settings. {'; '.join(problems)}") from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise UserError(f"{_config_file()} is not valid TOML: {error}") from None
+        except SettingsError as error:
+            raise UserError(f"Bad settings: {error}") from None
+        if settings.partial_catalogue:
+            settings.ads = replace(settings.ads, partial_catalogue=True)
+        return settings
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, _config_file())
+
+    def private_home(self) -> Path:
+        """The home, made if need be, for its owner alone."""
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.home
+
+    def database_url(self, *, create: bool = False) -> str:
+        if self.db is not None:
+            return self.db.get_secret_value()
+        home = self.private_home() if create else self.home
+        return f"sqlite:///{home.resolve() / 'adtide.db'}"
+
+    def database(self, *, create: bool = False) -> "Database":
+        """Opens the database, and migrates it. Without `create`, one that adtide has never written is an error."""
+        from storage.database import Database
+
+        return Database.open(self.database_url(create=create), create=create)
+
+    def cluster(self) -> Cluster:
+        from streams.broker import running_broker
+
+        broker = self.broker or running_broker(self.home)
+        if broker is None:
+            raise UserError("No broker is named. Pass --broker HOST:PORT, or start a local one with `adtide broker`.")
+        return Cluster(broker, self.prefix, self.kafka, self.topics)
+
+
+def _config_file() -> Path:
+    named = os.environ.get("ADTIDE_CONFIG")
+    if named and not Path(named).is_file():
+        raise UserError(f"ADTIDE_CONFIG names {named}, which is not a file.")
+    return Path(named or "adtide.toml")

@@ -1,0 +1,1 @@
+"""Timings of adtide beside its peers. Each module runs with `python -m`."""

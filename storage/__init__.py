@@ -1,0 +1,1 @@
+"""Everything that adtide keeps, in SQLite or PostgreSQL."""

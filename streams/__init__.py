@@ -1,0 +1,1 @@
+"""Everything that moves: log readers, Kafka, the fold and the learners' loops."""
