@@ -5,40 +5,48 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
-from models.clstm.network import Inputs
-from models.clstm.vocabulary import Vocabulary
-
-Rows = NDArray[np.int64]
+from models.clstm.vocabulary import Floats, Rows, Vocabulary
 
 _RUN = 8
 """Up to this many examples of a query go into one batch together, to share its encoding."""
 
 
+class Inputs(NamedTuple):
+    """B pairs of user and query, with each of their Q distinct queries held once, longest first."""
+
+    words: Rows
+    """Every query's first word, then every second word, and so on."""
+    widths: list[int]
+    """How many queries have a first word, a second word, and so on."""
+    word_scales: Floats
+    """(Q, 1): one over the root of each query's length."""
+    users: Rows
+    queries: Rows
+    """(B,): which of the Q queries each user asked."""
+
+
 class Queries:
-    """Distinct queries as rows of the word table."""
+    """Distinct queries, of one word or more, as rows of the word table."""
 
     def __init__(self, queries: Sequence[Sequence[str]], words: Vocabulary) -> None:
         self._lengths = np.array([len(query) for query in queries], dtype=np.int64)
         self._starts = self._lengths.cumsum() - self._lengths
         self._words = words.rows(word for query in queries for word in query)
 
-    def inputs(self, users: Rows, queries: Rows, device: torch.device) -> Inputs:
-        """Pack the pairs (users[i], queries[i]), the latter being positions in this list."""
+    def inputs(self, users: Rows, queries: Rows) -> Inputs:
+        """Packs the pairs (users[i], queries[i]), the latter being positions in this list."""
         distinct, slots = np.unique(queries, return_inverse=True)
         order = np.argsort(-self._lengths[distinct], kind="stable")
-        longest_first = distinct[order]
-        steps = np.arange(self._lengths[longest_first[0]])[:, None]
-        going = steps < self._lengths[longest_first]  # (steps, Q)
-        words = self._words[(self._starts[longest_first] + steps)[going]]
+        starts, lengths = self._starts[distinct[order]], self._lengths[distinct[order]]
+        steps = np.arange(lengths.max(initial=1))[:, None]
+        going = steps < lengths  # (steps, Q)
         return Inputs(
-            words=torch.as_tensor(words, device=device),
+            words=self._words[(starts + steps)[going]],
             widths=going.sum(axis=1).tolist(),
-            users=torch.as_tensor(users, device=device),
-            queries=torch.as_tensor(order.argsort()[slots], device=device),
+            word_scales=(lengths[:, None] ** -0.5).astype(np.float32),
+            users=users,
+            queries=order.argsort()[slots],
         )
 
 
@@ -46,8 +54,8 @@ class Batch(NamedTuple):
     """Inputs, the ad that each led to, and how much each counts."""
 
     inputs: Inputs
-    ads: Tensor
-    weights: Tensor
+    ads: Rows
+    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class Examples:
     users: Rows
     queries: Rows
     ads: Rows
-    weights: NDArray[np.float32]
+    weights: Floats
 
     def __len__(self) -> int:
         return len(self.ads)
@@ -71,12 +79,10 @@ class Examples:
         runs = np.cumsum(place % _RUN == 0) - 1
         return order[np.argsort(random.random(len(self))[runs], kind="stable")]
 
-    def batches(self, order: Rows, size: int, device: torch.device) -> Iterator[Batch]:
+    def batches(self, order: Rows, size: int) -> Iterator[Batch]:
         """The examples in the given order, `size` at a time."""
         for start in range(0, len(order), size):
             chosen = order[start : start + size]
             yield Batch(
-                self.texts.inputs(self.users[chosen], self.queries[chosen], device),
-                torch.as_tensor(self.ads[chosen], device=device),
-                torch.as_tensor(self.weights[chosen], device=device),
+                self.texts.inputs(self.users[chosen], self.queries[chosen]), self.ads[chosen], self.weights[chosen]
             )

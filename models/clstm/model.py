@@ -1,28 +1,38 @@
-"""The cLSTM as the rest of adtide uses it: clicks in, scores out, weights as plain arrays."""
+"""The cLSTM as the rest of adtide uses it: clicks in, scores out, weights as plain arrays. Only training loads torch."""
 
 import dataclasses
 import json
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-import torch
 from numpy.typing import NDArray
 
-from models.clstm.examples import Examples, Queries, Rows
-from models.clstm.network import Network, Table
+from models.clstm.encoder import encode
+from models.clstm.examples import Examples, Queries
 from models.clstm.options import ClstmOptions
 from models.clstm.scores import Head
-from models.clstm.training import DivergedError, Progress, train, training_device
-from models.clstm.vocabulary import Vocabulary
+from models.clstm.vocabulary import Rows, Vocabulary
+from models.clstm.weights import TABLES, Weights, first_weights, rearranged
 from models.words import split_words
 
 _WORDS_READ = 12
 _SHAPE = ("kind", "embedding_size", "cell_size", "shortcuts")
-_VOCABULARIES = ("words", "users", "ads")
+
+
+class DivergedError(ArithmeticError):
+    """The weights are not finite."""
+
+
+class Progress(NamedTuple):
+    """How far a fit or a fine-tune has come."""
+
+    rounds: int = 0
+    examples: int = 0
+    planned: int = 0
 
 
 class Scores(NamedTuple):
@@ -35,18 +45,17 @@ class Scores(NamedTuple):
 
 
 class Clstm:
-    """A network with its vocabularies.
+    """A network's weights with their vocabularies.
 
-    Clicks come as a frame with the columns `user` (may be null), `query` (normalised), `ad` and
-    perhaps `count`. Training runs on the GPU if there is one; scoring always on the processor.
+    Clicks come as a frame, oldest first, with the columns `user` (may be null), `query` (normalised), `ad` and perhaps
+    `count`. No array or vocabulary is ever changed, only replaced, so `copy.copy` gives an independent model.
     """
 
     def __init__(self, options: ClstmOptions | None = None) -> None:
         self.options = options or ClstmOptions()
         self.words, self.users, self.ads = Vocabulary(), Vocabulary(), Vocabulary()
         self.examples_seen = 0
-        with self._seeded():
-            self.network = Network(self.options).eval()
+        self.weights = first_weights(self.options, self._random())
 
     def fit(
         self,
@@ -56,9 +65,10 @@ class Clstm:
         validation: pl.DataFrame | None = None,
         after_round: Callable[[Progress], object] | None = None,
     ) -> Progress:
-        """Learn in place from many clicks, within `budget` examples (default: `fit_examples`).
+        """Learns in place from many clicks, within `budget` examples (by default `fit_examples`).
 
-        An example is a distinct (user, query, ad). Raises `DivergedError` on NaN.
+        An example is a distinct (user, query, ad). With `validation` clicks, it stops when patience ends, and keeps the
+        best round. On `DivergedError` the weights are those of the last sound round.
         """
         budget = self.options.fit_examples if budget is None else budget
         return self._learn(clicks, budget, self.options.fit_rounds, validation, after_round)
@@ -66,76 +76,90 @@ class Clstm:
     def fine_tune(self, clicks: pl.DataFrame, budget: int | None = None) -> Progress:
         """Like `fit` but briefly, for a trained model. Mix older clicks in, or it forgets them."""
         budget = self.options.tune_examples if budget is None else budget
-        return self._learn(clicks, budget, self.options.tune_rounds, None, None)
+        return self._learn(clicks, budget, self.options.tune_rounds)
 
-    @torch.inference_mode()
     def score(self, users: Sequence[str | None], queries: Sequence[str], top: int = 20) -> Scores:
-        """Answer the asks (users[i], queries[i]): one or more, and best by the thousand."""
+        """Answers the asks (users[i], queries[i])."""
         texts, positions = self._read(queries)
-        inputs = texts.inputs(self.users.rows(users), positions, self.network.words.weight.device)
-        outputs = zip(self.network.decoders, self.network(inputs), strict=True)
-        heads = [Head(decoder, states, own, top) for decoder, (states, own) in outputs]
+        inputs = texts.inputs(self.users.rows(users), positions)
+        own = {"l": inputs.queries, "g": np.arange(len(queries))}
+        heads = [
+            Head(self.weights[f"W_{head}"], self.weights[f"b_{head}"], states, own[head], top)
+            for head, states in encode(self.weights, self.options, inputs).items()
+        ]
         return Scores(heads[0], heads[-1])
 
+    def log_likelihood(self, clicks: pl.DataFrame) -> float:
+        """The mean log-probability that the last head gives to the clicked ads."""
+        head = self.score(clicks["user"].to_list(), clicks["query"].to_list(), top=1).personal
+        return float(head.log_probs(np.arange(len(clicks)), self.ads.rows(clicks["ad"])).mean())
+
     def forget(self, user: str) -> None:
-        """Erase a user's name and vector; they get the fallback from now on."""
-        self._adopt("users", self.users.without(user))
+        """Erases a user's name and vector; they get the fallback from now on."""
+        self._adopt("users", self.users.without(user), self._random())
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """A copy of everything learnt, as numeric arrays."""
+        """Everything learnt, as numeric arrays."""
         header = {
             "shape": {name: getattr(self.options, name) for name in _SHAPE},
             "examples_seen": self.examples_seen,
-            "names": {name: getattr(self, name).names[1:] for name in _VOCABULARIES},
+            "names": {name: getattr(self, name).names[1:] for name in TABLES},
         }
         return {
             "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8),
-            **{f"{name}.clicks": getattr(self, name).clicks[1:].copy() for name in _VOCABULARIES},
-            **{name: w.cpu().numpy().copy() for name, w in self.network.state_dict().items()},
+            **{f"{name}_clicks": getattr(self, name).clicks[1:] for name in TABLES},
+            **self.weights,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], options: ClstmOptions | None = None) -> Self:
-        """Undo `to_arrays`. The stored shape overrides `options`. Raises `DivergedError` on NaN."""
+        """Undoes `to_arrays`. The stored shape overrides that of `options`. Raises `DivergedError` on NaN."""
         header = json.loads(arrays["header"].tobytes())
         model = cls(dataclasses.replace(options or ClstmOptions(), **header["shape"]))
         model.examples_seen = header["examples_seen"]
         for name, names in header["names"].items():
-            setattr(model, name, Vocabulary(names, arrays[f"{name}.clicks"]))
-        for name, weight in model.network.named_parameters():
-            weight.data = torch.tensor(arrays[name])
-        model._check_finite()
+            setattr(model, name, Vocabulary(names, arrays[f"{name}_clicks"]))
+        model.weights = _finite({name: arrays[name] for name in model.weights})
         return model
 
     def _learn(
         self,
         clicks: pl.DataFrame,
         budget: int,
-        rounds: int,
-        validation: pl.DataFrame | None,
-        after_round: Callable[[Progress], object] | None,
+        most_rounds: int,
+        validation: pl.DataFrame | None = None,
+        after_round: Callable[[Progress], object] | None = None,
     ) -> Progress:
+        from models.clstm.training import rounds
+
+        random, progress = self._random(), Progress()
         triples = self._triples(clicks).tail(budget)
         if triples.is_empty():
-            return Progress()
-        device = training_device(self.options)
-        with self._seeded() as random:
-            self._grow(triples)
-            examples = self._examples(triples)
-            held_out = None if validation is None else self._examples(self._triples(validation))
-            planned = min(budget, rounds * len(examples))
-            try:
-                progress = train(self.network.to(device), examples, planned, random, held_out, after_round)
-            finally:
-                self.network.cpu().eval()
-        self.examples_seen += progress.examples
-        self._check_finite()
+            return progress
+        self._grow(triples, random)
+        planned = min(budget, most_rounds * len(triples))
+        best, best_round, best_weights = -math.inf, 0, None
+        for weights, done in rounds(self.weights, self.options, self._examples(triples), planned, random):
+            self.weights = _finite(weights)
+            self.examples_seen += done - progress.examples
+            progress = Progress(progress.rounds + 1, done, planned)
+            if after_round is not None:
+                after_round(progress)
+            if validation is None or validation.is_empty():
+                continue
+            if (likelihood := self.log_likelihood(validation)) > best:
+                best, best_round, best_weights = likelihood, progress.rounds, weights
+            elif progress.rounds - best_round >= self.options.patience:
+                break
+        self.weights = best_weights or self.weights
         return progress
 
     def _triples(self, clicks: pl.DataFrame) -> pl.DataFrame:
+        """The distinct (user, query, ad) with their weights, the one clicked last at the end."""
         total = pl.col("count").cast(pl.Float64).sum() if "count" in clicks.columns else pl.len()
-        weight = (total**self.options.repeat_power).cast(pl.Float32)
-        return clicks.group_by("user", "query", "ad", maintain_order=True).agg(weight=weight)
+        triples = clicks.reverse().group_by("user", "query", "ad", maintain_order=True).agg(weight=total).reverse()
+        weight = pl.col("weight")
+        return triples.filter(weight > 0).with_columns((weight**self.options.repeat_power).cast(pl.Float32))
 
     def _examples(self, triples: pl.DataFrame) -> Examples:
         texts, queries = self._read(triples["query"].to_list())
@@ -145,7 +169,7 @@ class Clstm:
     def _read(self, queries: Sequence[str]) -> tuple[Queries, Rows]:
         """The distinct queries, and each query's position among them."""
         distinct: dict[str, int] = {}
-        positions = np.array([distinct.setdefault(q, len(distinct)) for q in queries], np.int64)
+        positions = np.array([distinct.setdefault(query, len(distinct)) for query in queries], np.int64)
         return Queries([self._split(query) for query in distinct], self.words), positions
 
     def _split(self, query: str) -> list[str]:
@@ -153,30 +177,23 @@ class Clstm:
             return [query]
         return split_words(query)[:_WORDS_READ] or [query]
 
-    def _grow(self, triples: pl.DataFrame) -> None:
+    def _grow(self, triples: pl.DataFrame, random: np.random.Generator) -> None:
         words = Counter(word for query in triples["query"] for word in self._split(query))
-        users, ads = Counter(triples["user"].drop_nulls()), Counter(triples["ad"])
-        self._adopt("words", self.words.grown(words, self.options.max_words))
-        self._adopt("users", self.users.grown(users, self.options.max_users))
-        self._adopt("ads", self.ads.grown(ads, self.options.max_ads))
+        self._adopt("words", self.words.grown(words, self.options.max_words), random)
+        self._adopt("users", self.users.grown(Counter(triples["user"].drop_nulls()), self.options.max_users), random)
+        self._adopt("ads", self.ads.grown(Counter(triples["ad"]), self.options.max_ads), random)
 
-    def _adopt(self, name: str, vocabulary: Vocabulary) -> None:
-        """Replace one vocabulary, and move the rows of its tables to match."""
-        old_rows = torch.from_numpy(getattr(self, name).rows(vocabulary.names))
-        owner = self.network.decoders if name == "ads" else self.network.get_submodule(name)
-        for table in owner.modules():
-            if isinstance(table, Table):
-                table.rearrange(old_rows)
+    def _adopt(self, name: str, vocabulary: Vocabulary, random: np.random.Generator) -> None:
+        """Replaces one vocabulary, and moves the rows of its tables to match."""
+        self.weights = rearranged(self.weights, name, getattr(self, name).rows(vocabulary.names), random)
         setattr(self, name, vocabulary)
 
-    def _check_finite(self) -> None:
-        if not all(weight.isfinite().all() for weight in self.network.parameters()):
-            raise DivergedError("The cLSTM's weights are not finite.")
-
-    @contextmanager
-    def _seeded(self) -> Iterator[np.random.Generator]:
+    def _random(self) -> np.random.Generator:
         """Randomness that follows from the seed and the model's age alone."""
-        random = np.random.default_rng([abs(self.options.seed), self.examples_seen])
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(random.integers(2**63))
-            yield random
+        return np.random.default_rng([abs(self.options.seed), self.examples_seen])
+
+
+def _finite(weights: Weights) -> Weights:
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise DivergedError("The cLSTM's weights are not finite.")
+    return weights

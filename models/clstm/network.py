@@ -1,79 +1,27 @@
-"""The paper's equations 1 to 10. In the shapes, B counts examples and Q their distinct queries."""
-
-from typing import NamedTuple
+"""The paper's equations 1 to 10, in torch, for training. B counts a batch's examples and Q its distinct queries."""
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
+from torch.nn import functional as F  # noqa: N812
 
+from models.clstm.examples import Inputs
 from models.clstm.options import ClstmOptions
-from models.clstm.vocabulary import UNKNOWN
+from models.clstm.vocabulary import UNKNOWN, Floats, Rows
+from models.clstm.weights import Weights
 
 
-class Inputs(NamedTuple):
-    """A batch of (user, query) pairs that holds each query once, longest first."""
-
-    words: Tensor  # every query's first word, then every second word, and so on
-    widths: list[int]  # how many queries have a first word, a second word, ...
-    users: Tensor  # (B,)
-    queries: Tensor  # (B,) which of the Q queries each user asked
+def lstm_first(gates: Tensor) -> tuple[Tensor, Tensor]:
+    """A step from the zero state, which needs neither the forget gate nor a product with the state."""
+    i, _, g, o = gates.chunk(4, dim=1)
+    cell = i.sigmoid() * g.tanh()
+    return o.sigmoid() * cell.tanh(), cell
 
 
-class Table(nn.Module):
-    """A vector for each row of a vocabulary. Its gradient is sparse: only the rows read."""
-
-    def __init__(self, size: int, spread: float) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.zeros(1, size))
-        self._spread = spread
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return F.embedding(rows, self.weight, sparse=True)
-
-    def rearrange(self, old_rows: Tensor) -> None:
-        """Follow a changed vocabulary. A new name starts near the fallback, whose row it had."""
-        weight = self.weight.detach()[old_rows]
-        new = old_rows == UNKNOWN
-        new[UNKNOWN] = False
-        if new.any():
-            weight[new] += self._spread * torch.randn_like(weight[new])
-        self.weight = nn.Parameter(weight)
-
-
-class Lstm(nn.Module):
-    """An LSTM that starts from a zero state, and skips the products with that zero."""
-
-    def __init__(self, input_size: int, cell_size: int) -> None:
-        super().__init__()
-        self.from_input = nn.Linear(input_size, 4 * cell_size)
-        self.from_state = nn.Linear(cell_size, 4 * cell_size, bias=False)
-
-    def first(self, x_gates: Tensor) -> tuple[Tensor, Tensor]:
-        """LSTM(0, x), given `from_input(x)`."""
-        i, _, g, o = x_gates.chunk(4, dim=1)
-        cell = i.sigmoid() * g.tanh()
-        return o.sigmoid() * cell.tanh(), cell
-
-    def next(self, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        """LSTM(h, x), given `from_input(x) + from_state(h)`."""
-        i, f, g, o = gates.chunk(4, dim=1)
-        cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
-        return o.sigmoid() * cell.tanh(), cell
-
-
-class Decoder(nn.Module):
-    """W·h + b of equations 3 and 8, a row for each ad."""
-
-    def __init__(self, cell_size: int) -> None:
-        super().__init__()
-        self.vectors = Table(cell_size, spread=0.01)
-        self.biases = Table(1, spread=0.0)
-
-    def forward(self, h: Tensor, ads: Tensor | None = None) -> Tensor:
-        """The logits of the given ads, or of all."""
-        if ads is None:
-            return F.linear(h, self.vectors.weight, self.biases.weight[:, 0])
-        return F.linear(h, self.vectors(ads), self.biases(ads)[:, 0])
+def lstm_next(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """Any later step."""
+    i, f, g, o = gates.chunk(4, dim=1)
+    cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
+    return o.sigmoid() * cell.tanh(), cell
 
 
 def scale_gradient(h: Tensor, share: float) -> Tensor:
@@ -81,74 +29,65 @@ def scale_gradient(h: Tensor, share: float) -> Tensor:
     return torch.lerp(h.detach(), h, share)
 
 
-class Network(nn.Module):
-    """The local, the global or the composite LSTM."""
+class Network:
+    """The local, the global or the composite LSTM, on a copy of the weights that it is given."""
 
-    def __init__(self, options: ClstmOptions) -> None:
-        super().__init__()
-        self.options = options
-        d_i, d_c = options.embedding_size, options.cell_size
-        self.words = Table(d_i, spread=0.1)  # W_v; in the global LSTM a query is one word: W_q
-        self.users = Table(d_i, spread=0.1)  # W_u
-        self.decoders = nn.ModuleList()  # W_l and b_l, then W_g and b_g
-        if options.kind != "global":
-            self.local_lstm = Lstm(d_i, d_c)
-            self.decoders.append(Decoder(d_c))
-        if options.kind != "local":
-            self.global_lstm = Lstm(d_i, d_c)
-            self.decoders.append(Decoder(d_c))
-        if options.kind == "composite":
-            self.local_to_global = nn.Linear(d_c, d_i)  # W_lg and b_lg
+    def __init__(self, weights: Weights, options: ClstmOptions, device: torch.device) -> None:
+        self.options, self.device = options, device
+        self.w = {name: torch.tensor(array, device=device, requires_grad=True) for name, array in weights.items()}
 
-    def forward(self, inputs: Inputs) -> list[tuple[Tensor, Tensor]]:
-        """For each decoder, the states that it reads and which of them belongs to each example."""
-        v = self._embed(self.words, inputs.words)
-        own = torch.arange(len(inputs.users), device=v.device)
+    def weights(self) -> Weights:
+        """A copy of the present weights."""
+        return {name: weight.detach().to("cpu", copy=True).numpy() for name, weight in self.w.items()}
+
+    def tensor(self, array: Rows | Floats) -> Tensor:
+        """The array on the network's device."""
+        return torch.as_tensor(array, device=self.device)
+
+    def encode(self, inputs: Inputs) -> dict[str, Tensor]:
+        """The state that each head decodes: `l` has a row for each query, and `g` one for each example."""
+        v = self._embed("W_v", inputs.words)
         if self.options.kind == "global":
-            return [(self._encode_pair(inputs, q=v, shortcut=v), own)]
-        h_l = self._encode_query(v, inputs.widths)  # (Q, d_c)
+            return {"g": self._global(inputs, q=v, shortcut=v)}
+        h_l = self._local(inputs, v)  # (Q, d_c)
         if self.options.kind == "local":
-            return [(h_l, inputs.queries)]
+            return {"l": h_l}
         c = self.options.balance
         master, auxiliary = scale_gradient(h_l, c), scale_gradient(h_l, 1 - c)  # (10)
-        q = self.local_to_global(master)  # (9)
-        return [(auxiliary, inputs.queries), (self._encode_pair(inputs, q, master), own)]
+        q = F.linear(master, self.w["W_lg"], self.w["b_lg"])  # (9)
+        return {"l": auxiliary, "g": self._global(inputs, q, shortcut=master)}
 
-    def _encode_query(self, v: Tensor, widths: list[int]) -> Tensor:
-        """Equations 1 and 2. Step j takes the first `widths[j]` queries: those still going."""
-        lstm = self.local_lstm
-        first, *later = lstm.from_input(v).split(widths)
-        h, cell = lstm.first(first)
+    def decode(self, head: str, h: Tensor, ads: Tensor, offsets: Tensor) -> Tensor:
+        """Equations 3 and 8, as logarithms, over the given ads, each with an offset to its bias."""
+        vectors, biases = (F.embedding(ads, self.w[name], sparse=True) for name in (f"W_{head}", f"b_{head}"))
+        return F.linear(h, vectors, biases[:, 0] + offsets).log_softmax(dim=1)
+
+    def _local(self, inputs: Inputs, v: Tensor) -> Tensor:
+        """Equations 1 and 2. Step j takes only the queries that are still going, which come first."""
+        first, *later = F.linear(v, self.w["x_gates_l"], self.w["b_gates_l"]).split(inputs.widths)
+        h, cell = lstm_first(first)
         ended = []
         for x_gates in later:
             going = len(x_gates)
             ended.append(h[going:])
-            h, cell = lstm.next(x_gates + lstm.from_state(h[:going]), cell[:going])  # (1)
+            h, cell = lstm_next(x_gates + F.linear(h[:going], self.w["h_gates_l"]), cell[:going])  # (1)
         h_l = torch.cat([h, *reversed(ended)])  # (2)
         if not self.options.shortcuts:
             return h_l
-        owners = torch.cat([torch.arange(width, device=v.device) for width in widths])
-        total = v.new_zeros(widths[0], v.shape[1]).index_add(0, owners, v)
-        return self._add(h_l, total * owners.bincount()[:, None] ** -0.5)
+        owners = torch.cat([torch.arange(width, device=self.device) for width in inputs.widths])
+        return h_l + v.new_zeros(h_l.shape).index_add(0, owners, v) * self.tensor(inputs.word_scales)
 
-    def _encode_pair(self, inputs: Inputs, q: Tensor, shortcut: Tensor) -> Tensor:
+    def _global(self, inputs: Inputs, q: Tensor, shortcut: Tensor) -> Tensor:
         """Equations 5 to 7: the sequence (user, query)."""
-        lstm = self.global_lstm
-        u = self._embed(self.users, inputs.users)  # (B, d_i)
-        h_u, cell = lstm.first(lstm.from_input(u))  # (5)
-        gates = lstm.from_input(q).index_select(0, inputs.queries) + lstm.from_state(h_u)
-        h_g, _ = lstm.next(gates, cell)  # (6) and (7): (B, d_c)
-        if not self.options.shortcuts:
-            return h_g
-        return self._add(self._add(h_g, u), shortcut.index_select(0, inputs.queries))
+        u, queries = self._embed("W_u", inputs.users), self.tensor(inputs.queries)  # (B, d_i), (B,)
+        x_gates = self.w["x_gates_g"], self.w["b_gates_g"]
+        h_u, cell = lstm_first(F.linear(u, *x_gates))  # (5)
+        gates = F.linear(q, *x_gates).index_select(0, queries) + F.linear(h_u, self.w["h_gates_g"])
+        h_g, _ = lstm_next(gates, cell)  # (6) and (7): (B, d_c)
+        return h_g + u + shortcut.index_select(0, queries) if self.options.shortcuts else h_g
 
-    def _embed(self, table: Table, rows: Tensor) -> Tensor:
-        if not self.training:
-            return table.weight[rows]
-        hidden = torch.rand(len(rows), device=rows.device) < self.options.unknown_rate
-        return F.dropout(table(rows.masked_fill(hidden, UNKNOWN)), self.options.dropout)
-
-    @staticmethod
-    def _add(h: Tensor, shortcut: Tensor) -> Tensor:
-        """The sum, with the shortcut padded or cut to the state's length."""
-        return h + F.pad(shortcut, (0, h.shape[1] - shortcut.shape[1]))
+    def _embed(self, table: str, names: Rows) -> Tensor:
+        """The names' vectors, some replaced by the fallback. The gradient is sparse: only the rows read."""
+        hidden = torch.rand(len(names), device=self.device) < self.options.unknown_rate
+        rows = self.tensor(names).masked_fill(hidden, UNKNOWN)
+        return F.dropout(F.embedding(rows, self.w[table], sparse=True), self.options.dropout)

@@ -69,6 +69,13 @@ class ClstmOptions:
                     raise UserError(f"The cLSTM's {name} must be from 0 to under 1, not {value}.")
             elif name != "seed" and type(value) in (int, float) and not value > 0:
                 raise UserError(f"The cLSTM's {name} must be above 0, not {value}.")
+        if self.shortcuts and self.embedding_size != self.cell_size:
+            raise UserError("With shortcuts, the cLSTM's embedding_size and cell_size must be equal.")
+
+    @property
+    def heads(self) -> str:
+        """The paper's subscript of each LSTM in this network: l for local, g for global."""
+        return {"local": "l", "global": "g", "composite": "lg"}[self.kind]
 
 
 PAPER = ClstmOptions(

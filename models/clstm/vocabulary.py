@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+Rows = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
 UNKNOWN = 0
 """The row that stands for every name without one of its own."""
 
@@ -24,7 +27,7 @@ class Vocabulary:
     def __contains__(self, name: str) -> bool:
         return name in self._rows
 
-    def rows(self, names: Iterable[str | None]) -> NDArray[np.int64]:
+    def rows(self, names: Iterable[str | None]) -> Rows:
         """Each name's row, or `UNKNOWN`."""
         row = self._rows.get
         return np.array([row(name or "", UNKNOWN) for name in names], dtype=np.int64)

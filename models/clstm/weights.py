@@ -1,0 +1,41 @@
+"""The network's weights as named arrays: how they start, and how tables follow their vocabularies."""
+
+import numpy as np
+
+from models.clstm.options import ClstmOptions
+from models.clstm.vocabulary import UNKNOWN, Floats, Rows
+
+Weights = dict[str, Floats]
+
+TABLES = {"words": ("W_v",), "users": ("W_u",), "ads": ("W_l", "b_l", "W_g", "b_g")}
+"""The weights that have a row for each name in a vocabulary. To the global LSTM a query is one word, so W_v is W_q."""
+
+_SPREAD = {"W_v": 0.1, "W_u": 0.1, "W_l": 0.01, "W_g": 0.01}
+
+
+def first_weights(options: ClstmOptions, random: np.random.Generator) -> Weights:
+    """An untrained network, whose tables hold only the unknown row."""
+    d_i, d_c = options.embedding_size, options.cell_size
+    weights: Weights = {"W_v": np.zeros((1, d_i), np.float32), "W_u": np.zeros((1, d_i), np.float32)}
+
+    def uniform(*shape: int) -> Floats:
+        return random.uniform(-(d_c**-0.5), d_c**-0.5, shape).astype(np.float32)
+
+    for head in options.heads:
+        weights[f"x_gates_{head}"] = uniform(4 * d_c, d_i)
+        weights[f"h_gates_{head}"] = uniform(4 * d_c, d_c)
+        weights[f"b_gates_{head}"] = uniform(4 * d_c)
+        weights[f"W_{head}"] = np.zeros((1, d_c), np.float32)
+        weights[f"b_{head}"] = np.zeros((1, 1), np.float32)
+    if options.kind == "composite":
+        weights["W_lg"], weights["b_lg"] = uniform(d_i, d_c), uniform(d_i)
+    return weights
+
+
+def rearranged(weights: Weights, vocabulary: str, old_rows: Rows, random: np.random.Generator) -> Weights:
+    """The weights for a changed vocabulary. A new name starts near the fallback, which stood for it until now."""
+    new = np.flatnonzero(old_rows == UNKNOWN)[1:]
+    tables = {name: weights[name][old_rows] for name in TABLES[vocabulary] if name in weights}
+    for name, table in tables.items():
+        table[new] += _SPREAD.get(name, 0) * random.standard_normal((len(new), table.shape[1]), dtype=np.float32)
+    return weights | tables
