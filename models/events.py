@@ -102,7 +102,9 @@ def _not_whole(name: str, lowest: int, highest: int) -> pl.Expr:
 def _rules() -> Iterator[tuple[pl.Expr, Cause, str]]:
     """What refuses a row; the first that applies gives the cause."""
     query, shown = pl.col("query"), pl.col("shown")
-    joins = pl.col("query_id").is_not_null() & (IS_CLICK | ((pl.col("count") == 0) & shown.is_not_null()).fill_null(False))
+    joins = pl.col("query_id").is_not_null() & (
+        IS_CLICK | ((pl.col("count") == 0) & shown.is_not_null()).fill_null(False)
+    )
     yield pl.col("click") & ~IS_CLICK, Cause.MISSING_FIELD, "`ad` is missing or blank"
     yield query.is_null() & ~joins, Cause.MISSING_FIELD, "`query` is missing or blank"
     yield (

@@ -1,0 +1,101 @@
+"""What a batch of events adds to the co-occurrence graph."""
+
+from collections.abc import Iterator
+from math import log
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from models.events import IS_CLICK
+from models.fingerprints import fingerprints
+from models.words import word_lists
+
+DECAY_SECONDS = {"fast": 3 * 86_400 / log(2), "slow": 30 * 86_400 / log(2)}
+"""A query's `fast` and `slow` are log(sum(count * exp(ts / tau))) over its dated searches, with half-lives of 3 and 30
+days. The sum is the same in any order; its decayed value at time t is exp(stored - t / tau)."""
+
+SEARCHERS = ("searcher_1", "searcher_2", "searcher_3")
+"""Fingerprints of up to three distinct users of a query."""
+
+_FACTS = ("bid_on", "competition", "trend")
+_PAIRS_AT_ONCE = 2_000_000
+
+
+def updated_queries(events: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """The new rows of the events' queries, with what the events added as `new_searches` and `new_clicks`.
+
+    `stored` has one row for each of those queries, null but for `query` where the graph lacks it.
+    """
+    places = stored.select("query").with_row_index("place")
+    events = events.join(places, on="query", how="left", maintain_order="left")
+    place, count = events["place"].to_numpy(), events["count"].to_numpy()
+    clicked = events["ad"].is_not_null().to_numpy()
+
+    def summed(chosen: npt.NDArray[np.bool_]) -> pl.Series:
+        total = np.zeros(stored.height, np.int64)
+        np.add.at(total, place[chosen], count[chosen])
+        return pl.Series(total)
+
+    rows = stored.with_columns(new_searches=summed(~clicked), new_clicks=summed(clicked)).with_columns(
+        *_decayed(events, stored),
+        *_searchers(events, stored),
+        searches=pl.col("searches").fill_null(0) + pl.col("new_searches"),
+        clicks=pl.col("clicks").fill_null(0) + pl.col("new_clicks"),
+    )
+    for fact in _FACTS:
+        if events[fact].null_count() < events.height:
+            latest = pl.col(fact).any() if fact == "bid_on" else pl.col(fact).last().cast(pl.Float64).round(6)
+            rows = rows.update(events.drop_nulls(fact).group_by("query").agg(latest), on="query")
+    return rows
+
+
+def new_clicks(events: pl.DataFrame) -> pl.DataFrame:
+    """Columns `query`, `ad` and `clicks`."""
+    return events.filter(IS_CLICK, pl.col("count") > 0).group_by("query", "ad").agg(clicks=pl.col("count").sum())
+
+
+def new_pairs(queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Columns `word_a`, `word_b` and `searches`, from `updated_queries`, in slices of bounded size."""
+    searched = queries.filter(pl.col("new_searches") > 0)
+    searched = searched.select(word=word_lists(searched["query"]), searches="new_searches")
+    size = pl.col("word").list.len().cast(pl.Int64)
+    searched = (
+        searched.filter(size > 1).with_row_index("place").with_columns(part=(size**2).cum_sum() // _PAIRS_AT_ONCE)
+    )
+    for part in searched.partition_by("part", include_key=False):
+        # Words become their rank, so that the join, the comparison and the grouping are all on integers.
+        held = part.explode("word")
+        words = held["word"].unique().sort()
+        ranks = words.to_frame().with_row_index("word_a")
+        held = held.join(ranks, on="word").select("place", "word_a", "searches").unique(["place", "word_a"])
+        pairs = (
+            held.lazy()
+            .join(held.lazy().select("place", word_b="word_a"), on="place")
+            .filter(pl.col("word_a") < pl.col("word_b"))
+            .group_by("word_a", "word_b")
+            .agg(pl.col("searches").sum())
+            .sort("word_a", "word_b")
+            .collect()
+        )
+        yield pairs.with_columns(word_a=words.gather(pairs["word_a"]), word_b=words.gather(pairs["word_b"]))
+
+
+def _decayed(events: pl.DataFrame, stored: pl.DataFrame) -> Iterator[pl.Series]:
+    dated = events.select("place", "ts", "count", "ad").filter(~IS_CLICK, pl.col("count") > 0).drop_nulls("ts")
+    place, ts, weight = dated["place"].to_numpy(), dated["ts"].to_numpy(), np.log(dated["count"].to_numpy())
+    for name, tau in DECAY_SECONDS.items():
+        volume = stored[name].fill_null(-np.inf).to_numpy(writable=True)
+        np.logaddexp.at(volume, place, weight + ts / tau)
+        yield pl.Series(name, np.where(np.isinf(volume), np.nan, volume), nan_to_null=True)
+
+
+def _searchers(events: pl.DataFrame, stored: pl.DataFrame) -> Iterator[pl.Series]:
+    slots = np.stack([stored[name].fill_null(0).to_numpy() for name in SEARCHERS])  # 0 is an empty slot
+    known = events.select("place", "user").drop_nulls()
+    known = known.filter(pl.Series((slots == 0).any(axis=0)[known["place"].to_numpy()]))
+    place, user = known["place"].to_numpy(), fingerprints(known["user"])
+    for name, slot in zip(SEARCHERS, slots, strict=True):
+        fits = (slot[place] == 0) & (slots[:, place] != user).all(axis=0)
+        slot[place[fits]] = user[fits]
+        yield pl.Series(name, slot).replace(0, None)

@@ -1,0 +1,50 @@
+"""One holder at a time for each duty. The epoch fences out a holder that was frozen and has woken up."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from storage.dialects import insert, now
+from storage.schema import leases
+
+SECONDS = 8.0
+
+
+class Lease(NamedTuple):
+    name: str
+    epoch: int
+
+
+class LeaseLostError(Exception):
+    """Someone else holds the lease now."""
+
+
+def acquire(conn: sa.Connection, name: str, holder: str) -> Lease | None:
+    """Takes the lease if it is free or has run out."""
+    terms = {"holder": holder, "expires": now(conn) + SECONDS}
+    upsert = insert(conn, leases).values(name=name, epoch=1, **terms)
+    upsert = upsert.on_conflict_do_update(
+        index_elements=["name"], set_={"epoch": leases.c.epoch + 1, **terms}, where=leases.c.expires < now(conn)
+    )
+    epoch = conn.scalar(upsert.returning(leases.c.epoch))
+    return None if epoch is None else Lease(name, epoch)
+
+
+def renew(conn: sa.Connection, lease: Lease) -> None:
+    """Extends the lease, and locks its row, so that nobody takes it over before this transaction ends."""
+    if not conn.execute(_update(lease).values(expires=now(conn) + SECONDS)).rowcount:
+        raise LeaseLostError(f"the lease on {lease.name} has passed to another worker")
+
+
+def release(conn: sa.Connection, lease: Lease) -> None:
+    conn.execute(_update(lease).values(expires=0, epoch=lease.epoch + 1))
+
+
+def holders(conn: sa.Connection) -> dict[str, str]:
+    """Who holds each lease that has not run out."""
+    live = sa.select(leases.c.name, leases.c.holder).where(leases.c.expires >= now(conn))
+    return {row.name: row.holder for row in conn.execute(live)}
+
+
+def _update(lease: Lease) -> sa.Update:
+    return leases.update().where(leases.c.name == lease.name, leases.c.epoch == lease.epoch)

@@ -1,0 +1,91 @@
+"""How far each input partition has been read. These offsets, not Kafka's, are the truth."""
+
+import time
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from models.errors import UserError
+from storage import state
+from storage.dialects import insert
+from storage.schema import inbox, offsets
+
+Partition = tuple[str, int]
+
+
+class Position(NamedTuple):
+    topic_id: str
+    ingested: int
+    """The next offset to read."""
+    folded: int
+    """The first offset that is not in the graph yet."""
+    lost: int
+    """Records that Kafka deleted before they were read."""
+    moved: float
+    """When `ingested` last rose."""
+
+
+class Binding(NamedTuple):
+    """The deployment that the offsets belong to."""
+
+    cluster_id: str = ""
+    prefix: str = ""
+
+
+class OffsetMovedError(Exception):
+    """Another worker has stored this part of the partition first."""
+
+
+def binding(conn: sa.Connection) -> Binding:
+    return state.get(conn, "binding", Binding)
+
+
+def bind(conn: sa.Connection, wanted: Binding) -> None:
+    """Ties a new database to a deployment, and refuses any other from then on."""
+    bound = binding(conn)
+    if bound == Binding():
+        state.put(conn, "binding", wanted)
+    elif bound != wanted:
+        raise UserError(
+            f"This database follows the Kafka cluster {bound.cluster_id} with the prefix {bound.prefix!r}, and not"
+            f" {wanted.cluster_id} with {wanted.prefix!r}. Use another database, or move this one with `adtide rebind`."
+        )
+
+
+def unbind(conn: sa.Connection, topics: list[str] | None = None) -> None:
+    """Forgets the offsets of these topics, or else the whole deployment. The graph stays."""
+    for statement, table in ((offsets.delete(), offsets), (inbox.update().values(topic=None), inbox)):
+        conn.execute(statement if topics is None else statement.where(table.c.topic.in_(topics)))
+    if topics is None:
+        state.put(conn, "binding", Binding())
+
+
+def positions(conn: sa.Connection) -> dict[Partition, Position]:
+    place = inbox.c.topic, inbox.c.partition
+    oldest = conn.execute(sa.select(*place, sa.func.min(inbox.c.first_offset)).group_by(*place))
+    unfolded = {(topic, partition): offset for topic, partition, offset in oldest}
+    return {
+        (row.topic, row.partition): Position(
+            row.topic_id,
+            row.next_offset,
+            unfolded.get((row.topic, row.partition), row.next_offset),
+            row.lost,
+            row.moved,
+        )
+        for row in conn.execute(offsets.select())
+    }
+
+
+def begin(conn: sa.Connection, partition: Partition, topic_id: str, offset: int) -> None:
+    """Registers a partition that has no offset yet."""
+    topic, number = partition
+    row = {"topic": topic, "partition": number, "topic_id": topic_id, "next_offset": offset}
+    conn.execute(insert(conn, offsets).values(**row, lost=0, moved=time.time()).on_conflict_do_nothing())
+
+
+def advance(conn: sa.Connection, partition: Partition, expected: int, offset: int, lost: int = 0) -> None:
+    """A compare-and-set: of two workers that have read the same records, one alone can store them."""
+    topic, number = partition
+    row = offsets.update().filter_by(topic=topic, partition=number, next_offset=expected)
+    if not conn.execute(row.values(next_offset=offset, lost=offsets.c.lost + lost, moved=time.time())).rowcount:
+        raise OffsetMovedError(f"{topic}[{number}] is no longer at {expected}")

@@ -1,0 +1,82 @@
+"""Which keys of the output topics must be sent, and which have been.
+
+A key is marked before its answer is sent and cleared afterwards, so a crash in between only sends it again.
+"""
+
+import time
+from collections.abc import Collection
+from enum import IntEnum
+from typing import NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from storage import bulk, state
+from storage.dialects import insert
+from storage.schema import due, published
+
+
+class Urgency(IntEnum):
+    LIVE = 0
+    """Live events or the catalogue changed the answer: it goes out at once."""
+    HISTORY = 1
+    """Backfill changed it: it waits until the backfill pauses, so that no interim answers flood the topic."""
+    REFRESH = 2
+    """A new model may have changed it: it goes out last, at a capped rate."""
+
+
+class Waiting(NamedTuple):
+    keys: int
+    since: float
+
+
+def mark(
+    conn: sa.Connection,
+    topic: str,
+    keys: Collection[str] | pl.Series,
+    urgency: Urgency = Urgency.LIVE,
+    since: float | None = None,
+) -> None:
+    """Marks keys as due. `since` is when the events that changed them arrived; freshness is measured from it."""
+    rows = pl.Series("key", keys if isinstance(keys, pl.Series) else list(keys), pl.String).unique().to_frame()
+    rows = rows.with_columns(topic=pl.lit(str(topic)), urgency=int(urgency), since=since or time.time(), marks=1)
+    # A key that was waiting for a refresh has been urgent only from now on.
+    earliest = 'CASE WHEN excluded."urgency" < "due"."urgency" THEN {new} ELSE {old} END'
+    bulk.upsert(conn, due, rows, {"urgency": bulk.LEAST, "since": earliest, "marks": bulk.ADD})
+
+
+def mark_published(conn: sa.Connection, topic: str, urgency: Urgency = Urgency.REFRESH) -> None:
+    """Marks every key that has an answer on the topic."""
+    marks = sa.literal(int(urgency)), sa.literal(time.time()), sa.literal(1)
+    rows = sa.select(published.c.topic, published.c.key, *marks).where(published.c.topic == str(topic))
+    conn.execute(insert(conn, due).from_select(list(due.c), rows).on_conflict_do_nothing())
+
+
+def next_due(conn: sa.Connection, topic: str, least: Urgency, limit: int) -> pl.DataFrame:
+    """The marked keys that are at least this urgent, the most urgent and oldest first."""
+    marked = due.select().where(due.c.topic == str(topic), due.c.urgency <= int(least))
+    return bulk.select(conn, marked.order_by(due.c.urgency, due.c.since).limit(limit))
+
+
+def most_urgent(conn: sa.Connection, topic: str) -> Urgency | None:
+    found = conn.scalar(sa.select(sa.func.min(due.c.urgency)).where(due.c.topic == str(topic)))
+    return None if found is None else Urgency(found)
+
+
+def take_versions(conn: sa.Connection, topic: str) -> int:
+    """A version above every earlier one on the topic. The clock keeps it rising after a restore."""
+    version = max(state.get(conn, f"version:{topic}", int) + 1, time.time_ns() // 1000)
+    state.put(conn, f"version:{topic}", version)
+    return version
+
+
+def clear(conn: sa.Connection, sent: pl.DataFrame) -> None:
+    """Clears rows of `next_due`, with a column `withdrawn` added, unless they have been marked again since."""
+    bulk.delete(conn, due, sent.select("topic", "key", "marks"))
+    bulk.delete(conn, published, sent.filter("withdrawn").select("topic", "key"))
+    bulk.upsert(conn, published, sent.remove(pl.col("withdrawn")).select("topic", "key", sent=time.time()))
+
+
+def waiting(conn: sa.Connection, topic: str) -> dict[Urgency, Waiting]:
+    counts = sa.select(due.c.urgency, sa.func.count(), sa.func.min(due.c.since)).where(due.c.topic == str(topic))
+    return {Urgency(urgency): Waiting(*rest) for urgency, *rest in conn.execute(counts.group_by(due.c.urgency))}
