@@ -1,0 +1,70 @@
+"""Reading logs for a command, with progress and notes on what was understood, refused or known already."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from adtide.output import note
+from adtide.progress import progress
+from models.errors import UserError
+from streams.logs.files import log_files
+from streams.logs.options import ReadOptions
+from streams.logs.reader import Chunk, Log
+
+if TYPE_CHECKING:
+    from storage.database import Database
+
+
+def read_logs(
+    paths: Sequence[Path], options: ReadOptions, database: "Database | None" = None, *, again: bool = False
+) -> Iterator[Chunk]:
+    """The chunks of each file in turn. With a database, each file is registered there, and its events name it.
+
+    A file that cannot be understood is an error before the first chunk of any.
+    """
+    with log_files(paths) as files:
+        logs = [Log(file, options) for file in files]
+        for log in logs:
+            log.sample()
+        raise_if_useless(logs)
+        sources = [_identify(database, log, again) if database else None for log in logs]
+        for log, source in zip(logs, sources, strict=True):
+            yield from with_progress(log, source)
+            _report(log)
+        raise_if_useless(logs)
+
+
+def with_progress(log: Log, source: str | None = None) -> Iterator[Chunk]:
+    with progress(log.file.name) as show:
+        for chunk in log.chunks(source):
+            yield chunk
+            show(chunk.progress, f"{log.tally.rows:,} rows")
+
+
+def raise_if_useless(logs: Sequence[Log]) -> None:
+    """One file of mostly refusals is an error. So is a file that yields nothing, unless another yields something."""
+    useless = [log for log in logs if log.tally.complaint()]
+    for log in useless:
+        if log.tally.mostly_refused or len(useless) == len(logs):
+            raise UserError(f"{log.file.name}: {log.tally.complaint()}")
+
+
+def _identify(database: "Database", log: Log, again: bool) -> str:
+    from streams.logs.identity import Standing, identify
+
+    source, name = identify(database, log.file, again=again), log.file.name
+    alias = f" (as {source.known_as})" if source.known_as != name else ""
+    if source.standing is Standing.KNOWN:
+        note(f"{name} was read before{alias}: rows already counted are not counted twice. --again would count them.")
+    elif source.standing is Standing.GROWN:
+        note(f"{name} has grown since it was read{alias}: only its new rows count. --again would count them all.")
+    return source.id
+
+
+def _report(log: Log) -> None:
+    tally, name = log.tally, log.file.name
+    note(
+        f"{name} ({log.layout.format}): {tally.complaint() or f'{tally.searches:,} searches, {tally.clicks:,} clicks'}"
+    )
+    for refused in tally.refused.values():
+        note(f"{name}: {refused}")
