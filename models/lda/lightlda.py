@@ -10,9 +10,12 @@ from scipy.sparse import csr_array
 from models.lda.layout import Indices, count_topics, lay_out
 from models.lda.likelihood import log_likelihood
 from models.lda.sampler import Priors, resample
-from models.lda.splice import NO_TOPIC, Documents, splice
+from models.lda.splice import FRESH_VISITS, NO_TOPIC, Documents, splice
 
-FIT_SWEEPS = 100
+FIT_SWEEPS = 80
+_BURN_IN_SHARE = 0.6
+_BURN_IN_BETA = 4
+_BURN_IN_ALPHA = 0.25
 
 
 class LightLDA:
@@ -34,14 +37,14 @@ class LightLDA:
         *,
         alpha: float = 0.1,
         beta: float = 0.01,
-        steps: int = 2,
+        steps: tuple[int, int] = (6, 2),
         seed: int = 0,
         threads: int = 1,
     ) -> None:
-        """A visit to a token makes `steps` word proposals and as many document proposals."""
+        """A visit to a token makes `steps[0]` word proposals, then `steps[1]` document proposals."""
         if not 0 < topics < NO_TOPIC:
             raise ValueError(f"topics must be from 1 to {NO_TOPIC - 1}, not {topics}")
-        if not all(0 < value < np.inf for value in (alpha, beta, steps, threads)):
+        if not all(0 < value < np.inf for value in (alpha, beta, *steps, threads)):
             raise ValueError("alpha, beta, steps and threads must be positive")
         self.topics, self.alpha, self.beta = topics, float(alpha), float(beta)
         self.steps, self.threads = steps, threads
@@ -49,11 +52,7 @@ class LightLDA:
         self._clock = 0  # With the seed, it fixes the next random numbers.
         self._cursor = 0  # Where the background goes on.
         nothing = np.empty(0, np.uint32)
-        self._hold(
-            Documents(
-                np.zeros(1, np.uint32), nothing, nothing.astype(np.uint16), nothing.astype(np.uint8)
-            )
-        )
+        self._hold(Documents(np.zeros(1, np.uint32), nothing, nothing.astype(np.uint16), nothing.astype(np.uint8)))
 
     @property
     def tokens(self) -> int:
@@ -82,7 +81,7 @@ class LightLDA:
             counts.sum_duplicates()
         corpus = splice(self._corpus(), ids, counts)
         new = np.flatnonzero(corpus.topic == NO_TOPIC)
-        corpus.topic[new] = self._random().integers(self.topics, size=len(new))
+        corpus.topic[new] = self._first_topics(corpus.words[new])
         self._hold(corpus)
 
     def drop(self, documents: ArrayLike) -> None:
@@ -98,20 +97,27 @@ class LightLDA:
                 due = np.sort(due[np.argsort(~self._owed[due], kind="stable")[:budget]])
             self._owed[due] -= 1
             twins = np.sort(self._by_document.twin[due])
-            self._visit(due.astype(np.uint32), twins)
+            self._visit(due.astype(np.uint32), twins, self.alpha, self.beta)
             budget -= len(due)
         while budget > 0 and self.tokens:
             start = self._cursor % self.tokens
             self._cursor = min(start + budget, self.tokens)
             turn = np.arange(start, self._cursor, dtype=np.uint32)
-            self._visit(turn, turn)
+            self._visit(turn, turn, self.alpha, self.beta)
             budget -= len(turn)
 
     def fit(self, sweeps: int = FIT_SWEEPS) -> None:
-        """Visits every token `sweeps` times, as a corpus that is mostly new needs."""
+        """Visits every token `sweeps` times. Call it, rather than `sweep`, when most of the corpus is new.
+
+        Such a corpus starts under priors that ease towards the real ones: a higher beta lets a word try more topics,
+        and a lower alpha makes short documents hold together.
+        """
+        burn_in = int(sweeps * _BURN_IN_SHARE) if 2 * np.count_nonzero(self._owed == FRESH_VISITS) > self.tokens else 0
+        length = self.tokens / max(1, np.count_nonzero(np.diff(self._by_document.starts)))
+        alpha_factor = min(1, _BURN_IN_ALPHA * length / (self.topics * self.alpha))
         everything = np.arange(self.tokens, dtype=np.uint32)
-        for _ in range(sweeps):
-            self._visit(everything, everything)
+        for heat in np.pad(np.linspace(1, 0, burn_in, endpoint=False), (0, sweeps - burn_in)):
+            self._visit(everything, everything, self.alpha * alpha_factor**heat, self.beta * _BURN_IN_BETA**heat)
         self._owed -= np.minimum(self._owed, min(sweeps, 255))
 
     def document_topics(self, documents: NDArray[np.integer] | None = None) -> csr_array:
@@ -130,15 +136,15 @@ class LightLDA:
         """A copy of the whole state, 7 bytes a token."""
         return {name: array.copy() for name, array in self._corpus()._asdict().items()} | {
             "priors": np.array([self.alpha, self.beta]),
-            "counters": np.array([self.topics, self.steps, self._seed, self._clock, self._cursor]),
+            "counters": np.array([self.topics, *self.steps, self._seed, self._clock, self._cursor]),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, threads: int = 1) -> Self:
         """The model that `to_arrays` saved. It goes on exactly as that one would have."""
         alpha, beta = arrays["priors"].tolist()
-        topics, steps, seed, clock, cursor = arrays["counters"].tolist()
-        model = cls(topics, alpha=alpha, beta=beta, steps=steps, seed=seed, threads=threads)
+        topics, word_steps, document_steps, seed, clock, cursor = arrays["counters"].tolist()
+        model = cls(topics, alpha=alpha, beta=beta, steps=(word_steps, document_steps), seed=seed, threads=threads)
         model._clock, model._cursor = clock, cursor
         model._hold(Documents(*(arrays[name].copy() for name in Documents._fields)))
         return model
@@ -157,11 +163,25 @@ class LightLDA:
         self._clock += 1
         return np.random.default_rng([self._seed, self._clock])
 
-    def _visit(self, in_documents: Indices, in_words: Indices) -> None:
-        """One cycle: word proposals for these positions by document, then the reverse."""
-        random, mass = self._random(), self._vocabulary * self.beta
-        for own, other, tokens, priors in (
-            (self._by_document, self._by_word, in_documents, Priors(self.alpha, self.beta, mass)),
-            (self._by_word, self._by_document, in_words, Priors(self.beta, self.alpha, mass)),
+    def _first_topics(self, words: Indices) -> NDArray[np.int64]:
+        """Deals tokens out to the topics in equal shares, with each word's kept together.
+
+        Gathering a word's tokens is the slowest part of converging from a uniform start.
+        """
+        random = self._random()
+        counts = np.bincount(words)
+        order = random.permutation(len(counts))
+        before = np.empty_like(counts)
+        before[order] = counts[order].cumsum() - counts[order]
+        place = before[words] + counts[words] * random.random(len(words))
+        share: NDArray[np.int64] = (place * (self.topics / max(1, len(words)))).astype(np.int64)
+        return (share + int(random.integers(self.topics))) % self.topics
+
+    def _visit(self, in_documents: Indices, in_words: Indices, alpha: float, beta: float) -> None:
+        """One cycle: word proposals for these positions by document, then document proposals for those by word."""
+        random, mass = self._random(), self._vocabulary * beta
+        for own, other, tokens, priors, steps in (
+            (self._by_document, self._by_word, in_documents, Priors(alpha, beta, mass), self.steps[0]),
+            (self._by_word, self._by_document, in_words, Priors(beta, alpha, mass), self.steps[1]),
         ):
-            resample(own, other, self._totals, tokens, priors, self.steps, random, self.threads)
+            resample(own, other, self._totals, tokens, priors, steps, random, self.threads)

@@ -5,9 +5,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 
-def log_likelihood(
-    document_topics: csr_array, word_topics: csr_array, alpha: float, beta: float
-) -> float:
+def log_likelihood(document_topics: csr_array, word_topics: csr_array, alpha: float, beta: float) -> float:
     """Griffiths and Steyvers' formula, from the two tables of counts.
 
     The vocabulary is the words that have tokens, so unused ids change nothing.

@@ -18,11 +18,14 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from models.lda.layout import Indices, Layout
+from models.lda.intrinsics import prefetch
+from models.lda.layout import Indices, Layout, Topics
 
 TOKENS_PER_THREAD = 50_000
 """With less work than this, a thread costs more than it saves."""
 _BLOCK = 256
+_LOOK_AHEAD = 16
+_ONE = np.uint64(1)  # Unsigned indices spare numba its check for negative ones.
 
 
 class Priors(NamedTuple):
@@ -55,10 +58,10 @@ def resample(
         _walk(own, other, totals, tokens, priors, steps, seeds[0])
         return
 
-    def walk(share: Indices, seed: np.uint64) -> tuple[NDArray[np.uint16], NDArray[np.float64]]:
+    def walk(share: Indices, seed: np.uint64) -> tuple[Topics, NDArray[np.float64]]:
         topic, seen = other.topic.copy(), totals.copy()
         _walk(own, other._replace(topic=topic), seen, share, priors, steps, seed)
-        topic ^= other.topic
+        topic ^= other.topic  # Zero but for this thread's moves, so the threads' results combine by XOR.
         return topic, seen - totals
 
     even = tokens[np.arange(1, threads) * len(tokens) // threads]
@@ -80,39 +83,85 @@ def _walk(
     steps: int,
     state: np.uint64,
 ) -> None:
-    topics = len(totals)
-    counts = np.zeros(topics)
-    row = first = last = 0
-    for token in tokens:
-        if token >= last:
-            for gone in range(first, last):
-                counts[own.topic[gone]] = 0
-            while own.starts[row + 1] <= token:
-                row += 1
-            first, last = own.starts[row], own.starts[row + 1]
-            for held in range(first, last):
-                counts[own.topic[held]] += 1
-        topic, twin = own.topic[token], own.twin[token]
-        start = other.starts[own.column[token]]
-        peers = np.int64(other.starts[own.column[token] + 1]) - start - 1
-        counts[topic] -= 1
-        totals[topic] -= 1
-        for _ in range(steps):
-            state += np.uint64(0x9E3779B97F4A7C15)
+    topics, prior = np.uint64(len(totals)), np.float32(priors.row)
+    mine, theirs = own.topic, other.topic
+    counts = np.zeros(len(totals), np.float32)  # Of the current row.
+    inverse = np.empty_like(counts)
+    for k, total in enumerate(totals):
+        inverse[k] = 1 / (total + priors.vocabulary)
+    source = np.zeros((steps, _BLOCK + _LOOK_AHEAD), np.uint32)
+    shift, odds = np.empty_like(source), np.empty(source.shape, np.float32)
+    row = first = last = np.uint64(0)
+
+    for begin in range(0, len(tokens), _BLOCK):
+        block = tokens[begin : begin + _BLOCK]
+        state = _draw(own, other, block, priors.column, len(totals), state, source, shift, odds)
+        for i, token in enumerate(block):
+            if token >= last:
+                for held in range(first, last):
+                    counts[mine[held]] = 0
+                while own.starts[row + _ONE] <= token:
+                    row += _ONE
+                first, last = np.uint64(own.starts[row]), np.uint64(own.starts[row + _ONE])
+                for held in range(first, last):
+                    counts[mine[held]] += np.float32(1)
+
+            # A topic's weight is p(k) / q(k), with this token left out.
+            topic = old = np.uint64(mine[token])
+            weight = old_weight = (counts[old] - np.float32(1) + prior) / np.float32(
+                totals[old] - 1 + priors.vocabulary
+            )
+            for step in range(steps):
+                prefetch(theirs, source[step, i + _LOOK_AHEAD])
+                proposal = np.uint64(theirs[source[step, i]]) + shift[step, i]
+                proposal = min(proposal, proposal - topics)  # Modulo: unsigned, the wrong one is the larger.
+                proposed = (counts[proposal] + prior) * inverse[proposal]
+                proposed = old_weight if proposal == old else proposed
+                accept = weight < proposed * odds[step, i]
+                topic, weight = (proposal, proposed) if accept else (topic, weight)
+
+            if topic != old:
+                for k, change in ((old, -1), (topic, 1)):
+                    counts[k] += np.float32(change)
+                    totals[k] += change
+                    inverse[k] = 1 / (totals[k] + priors.vocabulary)
+                mine[token] = theirs[own.twin[token]] = topic
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _draw(
+    own: Layout,
+    other: Layout,
+    block: Indices,
+    prior: float,
+    topics: int,
+    state: np.uint64,
+    source: Indices,
+    shift: Indices,
+    odds: NDArray[np.float32],
+) -> np.uint64:
+    """Fills in the random choices for a block of tokens, by step and token, and returns the next `state`.
+
+    A proposal is the topic of the token at `source`, plus `shift`: either a peer's topic plus nothing, or the token's
+    own plus a uniform shift, which is a uniform topic. `odds` is one over a uniform number. None of this depends on
+    any topic, so it can be drawn ahead, in vector registers, and nothing goes stale.
+    """
+    start, peers, twin = np.empty((3, len(block)), np.uint32)
+    for i, token in enumerate(block):
+        column = own.column[token]
+        start[i], twin[i] = other.starts[column], own.twin[token]
+        peers[i] = other.starts[column + 1] - start[i] - 1
+    for step in range(len(source)):
+        for i in range(len(block)):
+            state += np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
             bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             bits ^= bits >> np.uint64(31)
-            pick = (bits >> np.uint64(24)) * 2.0**-40 * (peers + topics * priors.column)
-            luck = (bits & np.uint64(0xFFFFFF)) * 2.0**-24
-            if pick < peers:
-                peer = start + int(pick)
-                proposal = other.topic[peer + (peer >= twin)]
-            else:
-                proposal = np.uint16(min(int((pick - peers) / priors.column), topics - 1))
-            if luck * (counts[topic] + priors.row) * (totals[proposal] + priors.vocabulary) < (
-                counts[proposal] + priors.row
-            ) * (totals[topic] + priors.vocabulary):
-                topic = proposal
-        counts[topic] += 1
-        totals[topic] += 1
-        own.topic[token] = other.topic[twin] = topic
+            odds[step, i] = np.float32(2**24) / np.float32(np.int32(bits & np.uint64(2**24 - 1)) + np.int32(1))
+            pick = np.int64(bits >> np.uint64(24)) * 2.0**-40 * (peers[i] + topics * prior)
+            peer = start[i] + np.int64(pick)
+            peer += peer >= twin[i]  # Any token of the column but this one.
+            from_peer = pick < peers[i]
+            source[step, i] = peer if from_peer else twin[i]
+            shift[step, i] = 0 if from_peer else min(np.int64((pick - peers[i]) * (1 / prior)), topics - 1)
+    return state
