@@ -1,6 +1,9 @@
 """Which Kafka to talk to, under which names, and how to prove who we are. Every client is made from a `Cluster`."""
 
+import logging
 import ssl
+import time
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Security:
-    tls: bool = False
-    """Speak TLS to the brokers. Naming a certificate below implies it."""
+    tls: bool | None = None
+    """Speak TLS to the brokers. By default it is on once a certificate or a SASL mechanism is named."""
     ca_file: Path | None = None
     """The PEM certificates to trust, in place of the system's."""
     cert_file: Path | None = None
@@ -31,6 +34,15 @@ class Security:
     """The SASL user."""
     password: str | None = field(default=None, repr=False)
     """The SASL password."""
+
+    def __post_init__(self) -> None:
+        # Half a setting must not pass for a whole one, and quietly connect with less protection.
+        if len({self.mechanism is None, self.username is None, self.password is None}) > 1:
+            raise ValueError("SASL needs all of mechanism, username and password")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.tls is False and (self.ca_file or self.cert_file):
+            raise ValueError("a certificate is named, but tls is false")
 
     def client_options(self) -> dict[str, Any]:
         """Keyword arguments that kafka-python and aiokafka both take."""
@@ -47,14 +59,15 @@ class Security:
         }
 
     def _ssl_context(self) -> ssl.SSLContext | None:
-        if not (self.tls or self.ca_file or self.cert_file):
+        if self.tls is False or not (self.tls or self.ca_file or self.cert_file or self.mechanism):
             return None
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
             if self.cert_file:
                 context.load_cert_chain(self.cert_file, self.key_file, self.key_password or "")
         except OSError as error:
-            raise UserError(f"Cannot load the TLS certificates named under [kafka]: {error}") from None
+            hint = "Check ca_file, cert_file, key_file and key_password under [kafka]."
+            raise UserError(f"Cannot load the TLS files: {error}. {hint}") from None
         return context
 
 
@@ -97,11 +110,38 @@ class Cluster:
         from kafka.errors import KafkaError
 
         shared = {"bootstrap_servers": self.broker.split(","), "client_id": "adtide", "bootstrap_timeout_ms": 5_000}
+        began = time.time()
         try:
             return client(**shared | self.security.client_options() | options)
         except KafkaError as error:
-            raise BrokerAwayError(f"Cannot reach Kafka at {self.broker}: {error}") from error
+            cause = _FAILURES.since(began) or error
+            hint = "Check the address, and the TLS and SASL settings under [kafka]."
+            raise BrokerAwayError(f"Cannot reach Kafka at {self.broker} ({cause}). {hint}") from error
 
 
 class BrokerAwayError(UserError):
     """Kafka did not answer, or did not let us in."""
+
+
+class _Failures(logging.Handler):
+    """kafka-python raises a bare time-out, and tells only its log that a password or a certificate was the cause."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._records: deque[logging.LogRecord] = deque(maxlen=100)
+        source = logging.getLogger("kafka.net.manager")
+        source.setLevel(logging.WARNING)
+        source.propagate = False
+        source.addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._records.append(record)
+
+    def since(self, moment: float) -> Exception | None:
+        arguments = (
+            argument for record in self._records.copy() if record.created >= moment for argument in record.args or ()
+        )
+        return next((argument for argument in arguments if isinstance(argument, Exception)), None)
+
+
+_FAILURES = _Failures()
