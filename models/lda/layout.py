@@ -16,7 +16,7 @@ Visits = NDArray[np.uint8]
 
 
 class Layout(NamedTuple):
-    """Tokens grouped into rows, and sorted by column within a row."""
+    """Tokens grouped into rows."""
 
     starts: Indices
     """Row r holds the tokens from `starts[r]` up to `starts[r + 1]`."""
@@ -30,19 +30,32 @@ class Layout(NamedTuple):
     def rows(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def filled_rows(self) -> int:
+        return int(np.count_nonzero(np.diff(self.starts)))
 
-def lay_out(starts: Indices, words: Indices, topic: Topics) -> tuple[Layout, Layout]:
-    """The layouts by document and by word, from the documents' tokens."""
-    vocabulary = int(words.max()) + 1 if len(words) else 0
+
+class Corpus(NamedTuple):
+    """What a sampler works on. It keeps the two layouts' topics and the totals in step."""
+
+    by_document: Layout
+    by_word: Layout
+    totals: NDArray[np.float64]
+    """Tokens by topic."""
+    vocabulary: int
+    """How many words have tokens."""
+
+
+def lay_out(starts: Indices, words: Indices, topic: Topics, topics: int) -> Corpus:
+    """From the tokens in document order. The arrays are used, not copied."""
+    word_ids = int(words.max()) + 1 if len(words) else 0
     by_document = Layout(starts, words, np.empty_like(words), topic)
     by_word = Layout(
-        np.zeros(vocabulary + 1, np.uint32),
-        np.empty_like(words),
-        np.empty_like(words),
-        np.empty_like(topic),
+        np.zeros(word_ids + 1, np.uint32), np.empty_like(words), np.empty_like(words), np.empty_like(topic)
     )
-    _transpose(by_document, by_word)
-    return by_document, by_word
+    totals = np.zeros(topics)
+    _transpose(by_document, by_word, totals)
+    return Corpus(by_document, by_word, totals, by_word.filled_rows)
 
 
 def count_topics(layout: Layout, topics: int, rows: NDArray[np.integer] | None = None) -> csr_array:
@@ -60,8 +73,8 @@ def count_topics(layout: Layout, topics: int, rows: NDArray[np.integer] | None =
 
 
 @njit(cache=True, nogil=True)
-def _transpose(source: Layout, target: Layout) -> None:
-    """A counting sort by column, which also links each token with its twin."""
+def _transpose(source: Layout, target: Layout, totals: NDArray[np.float64]) -> None:
+    """A counting sort by column, which also links each token with its twin and counts the topics."""
     for column in source.column:
         target.starts[column + 1] += 1
     total = 0
@@ -75,6 +88,7 @@ def _transpose(source: Layout, target: Layout) -> None:
             target.column[twin] = row
             target.twin[twin] = token
             target.topic[twin] = source.topic[token]
+            totals[source.topic[token]] += 1
 
 
 @njit(cache=True, nogil=True)

@@ -9,13 +9,12 @@ from scipy.sparse import csr_array
 
 from models.lda.layout import Indices, count_topics, lay_out
 from models.lda.likelihood import log_likelihood
-from models.lda.sampler import Priors, resample
+from models.lda.sampler import Sampler
 from models.lda.splice import FRESH_VISITS, NO_TOPIC, Documents, splice
 
 FIT_SWEEPS = 80
 _BURN_IN_SHARE = 0.6
-_BURN_IN_BETA = 4
-_BURN_IN_ALPHA = 0.25
+_BURN_IN_BETA = 0.3
 
 
 class LightLDA:
@@ -46,8 +45,8 @@ class LightLDA:
             raise ValueError(f"topics must be from 1 to {NO_TOPIC - 1}, not {topics}")
         if not all(0 < value < np.inf for value in (alpha, beta, *steps, threads)):
             raise ValueError("alpha, beta, steps and threads must be positive")
-        self.topics, self.alpha, self.beta = topics, float(alpha), float(beta)
-        self.steps, self.threads = steps, threads
+        self.topics = topics
+        self.sampler = Sampler(float(alpha), float(beta), steps, threads)
         self._seed = seed
         self._clock = 0  # With the seed, it fixes the next random numbers.
         self._cursor = 0  # Where the background goes on.
@@ -79,15 +78,15 @@ class LightLDA:
         if not counts.has_canonical_format:
             counts = counts.copy()
             counts.sum_duplicates()
-        corpus = splice(self._corpus(), ids, counts)
-        new = np.flatnonzero(corpus.topic == NO_TOPIC)
-        corpus.topic[new] = self._first_topics(corpus.words[new])
-        self._hold(corpus)
+        spliced = splice(self._documents(), ids, counts)
+        new = np.flatnonzero(spliced.topic == NO_TOPIC)
+        spliced.topic[new] = self._first_topics(spliced.words[new])
+        self._hold(spliced)
 
     def drop(self, documents: ArrayLike) -> None:
         """Removes documents. Unknown ones are ignored."""
         ids = np.unique(np.asarray(documents, np.int64))
-        ids = ids[ids < self._by_document.rows]
+        ids = ids[ids < self._corpus.by_document.rows]
         self.update(ids, csr_array((len(ids), 1), dtype=np.int32))
 
     def sweep(self, budget: int) -> None:
@@ -96,47 +95,42 @@ class LightLDA:
             if len(due) > budget:  # The newest first.
                 due = np.sort(due[np.argsort(~self._owed[due], kind="stable")[:budget]])
             self._owed[due] -= 1
-            twins = np.sort(self._by_document.twin[due])
-            self._visit(due.astype(np.uint32), twins, self.alpha, self.beta)
+            twins = np.sort(self._corpus.by_document.twin[due])
+            self.sampler.cycle(self._corpus, due.astype(np.uint32), twins, self._random())
             budget -= len(due)
         while budget > 0 and self.tokens:
             start = self._cursor % self.tokens
             self._cursor = min(start + budget, self.tokens)
             turn = np.arange(start, self._cursor, dtype=np.uint32)
-            self._visit(turn, turn, self.alpha, self.beta)
+            self.sampler.cycle(self._corpus, turn, turn, self._random())
             budget -= len(turn)
 
     def fit(self, sweeps: int = FIT_SWEEPS) -> None:
-        """Visits every token `sweeps` times. Call it, rather than `sweep`, when most of the corpus is new.
-
-        Such a corpus starts under priors that ease towards the real ones: a higher beta lets a word try more topics,
-        and a lower alpha makes short documents hold together.
-        """
-        burn_in = int(sweeps * _BURN_IN_SHARE) if 2 * np.count_nonzero(self._owed == FRESH_VISITS) > self.tokens else 0
-        length = self.tokens / max(1, np.count_nonzero(np.diff(self._by_document.starts)))
-        alpha_factor = min(1, _BURN_IN_ALPHA * length / (self.topics * self.alpha))
+        """Visits every token `sweeps` times. Call it, rather than `sweep`, when most of the corpus is new."""
+        is_new = 2 * np.count_nonzero(self._owed == FRESH_VISITS) > self.tokens
+        samplers = self._burn_in(int(sweeps * _BURN_IN_SHARE)) if is_new else []
         everything = np.arange(self.tokens, dtype=np.uint32)
-        for heat in np.pad(np.linspace(1, 0, burn_in, endpoint=False), (0, sweeps - burn_in)):
-            self._visit(everything, everything, self.alpha * alpha_factor**heat, self.beta * _BURN_IN_BETA**heat)
-        self._owed -= np.minimum(self._owed, min(sweeps, 255))
+        for sampler in samplers + [self.sampler] * (sweeps - len(samplers)):
+            sampler.cycle(self._corpus, everything, everything, self._random())
+        self._owed -= np.minimum(self._owed, min(sweeps, FRESH_VISITS))
 
     def document_topics(self, documents: NDArray[np.integer] | None = None) -> csr_array:
         """Tokens by document (all ids, or these) and topic. Unknown documents have empty rows."""
-        return count_topics(self._by_document, self.topics, documents)
+        return count_topics(self._corpus.by_document, self.topics, documents)
 
     def word_topics(self, words: NDArray[np.integer] | None = None) -> csr_array:
         """Tokens by word (all ids, or these) and topic. Unknown words have empty rows."""
-        return count_topics(self._by_word, self.topics, words)
+        return count_topics(self._corpus.by_word, self.topics, words)
 
     def log_likelihood(self) -> float:
         """log p(words, topics) of the whole corpus."""
-        return log_likelihood(self.document_topics(), self.word_topics(), self.alpha, self.beta)
+        return log_likelihood(self.document_topics(), self.word_topics(), self.sampler.alpha, self.sampler.beta)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """A copy of the whole state, 7 bytes a token."""
-        return {name: array.copy() for name, array in self._corpus()._asdict().items()} | {
-            "priors": np.array([self.alpha, self.beta]),
-            "counters": np.array([self.topics, *self.steps, self._seed, self._clock, self._cursor]),
+        return {name: array.copy() for name, array in self._documents()._asdict().items()} | {
+            "priors": np.array([self.sampler.alpha, self.sampler.beta]),
+            "counters": np.array([self.topics, *self.sampler.steps, self._seed, self._clock, self._cursor]),
         }
 
     @classmethod
@@ -149,15 +143,13 @@ class LightLDA:
         model._hold(Documents(*(arrays[name].copy() for name in Documents._fields)))
         return model
 
-    def _corpus(self) -> Documents:
-        starts, words, _, topic = self._by_document
+    def _documents(self) -> Documents:
+        starts, words, _, topic = self._corpus.by_document
         return Documents(starts, words, topic, self._owed)
 
-    def _hold(self, corpus: Documents) -> None:
-        self._by_document, self._by_word = lay_out(corpus.starts, corpus.words, corpus.topic)
-        self._owed = corpus.owed
-        self._totals = np.bincount(corpus.topic, minlength=self.topics).astype(np.float64)
-        self._vocabulary = int(np.count_nonzero(np.diff(self._by_word.starts)))
+    def _hold(self, documents: Documents) -> None:
+        self._corpus = lay_out(documents.starts, documents.words, documents.topic, self.topics)
+        self._owed = documents.owed
 
     def _random(self) -> np.random.Generator:
         self._clock += 1
@@ -177,11 +169,13 @@ class LightLDA:
         share: NDArray[np.int64] = (place * (self.topics / max(1, len(words)))).astype(np.int64)
         return (share + int(random.integers(self.topics))) % self.topics
 
-    def _visit(self, in_documents: Indices, in_words: Indices, alpha: float, beta: float) -> None:
-        """One cycle: word proposals for these positions by document, then document proposals for those by word."""
-        random, mass = self._random(), self._vocabulary * beta
-        for own, other, tokens, priors, steps in (
-            (self._by_document, self._by_word, in_documents, Priors(alpha, beta, mass), self.steps[0]),
-            (self._by_word, self._by_document, in_words, Priors(beta, alpha, mass), self.steps[1]),
-        ):
-            resample(own, other, self._totals, tokens, priors, steps, random, self.threads)
+    def _burn_in(self, sweeps: int) -> list[Sampler]:
+        """Priors that ease from the corpus's own scale to the real ones.
+
+        A lower alpha makes short documents hold together, and a higher beta lets a word try more topics.
+        """
+        share, real = self.tokens / self.topics, self.sampler
+        alpha = min(real.alpha, share / self._corpus.by_document.filled_rows)
+        beta = max(real.beta, _BURN_IN_BETA * share / self._corpus.vocabulary)
+        priors = np.geomspace([alpha, beta], [real.alpha, real.beta], sweeps, endpoint=False)
+        return [real._replace(alpha=alpha, beta=beta) for alpha, beta in priors.tolist()]

@@ -19,7 +19,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from models.lda.intrinsics import prefetch
-from models.lda.layout import Indices, Layout, Topics
+from models.lda.layout import Corpus, Indices, Layout, Topics
 
 TOKENS_PER_THREAD = 50_000
 """With less work than this, a thread costs more than it saves."""
@@ -28,7 +28,24 @@ _LOOK_AHEAD = 16
 _ONE = np.uint64(1)  # Unsigned indices spare numba its check for negative ones.
 
 
-class Priors(NamedTuple):
+class Sampler(NamedTuple):
+    alpha: float
+    beta: float
+    steps: tuple[int, int]
+    """Word proposals, and then document proposals, in one visit to a token."""
+    threads: int = 1
+
+    def cycle(self, corpus: Corpus, in_documents: Indices, in_words: Indices, random: np.random.Generator) -> None:
+        """Word proposals for these positions by document, then document proposals for those by word."""
+        mass = corpus.vocabulary * self.beta
+        for own, other, tokens, priors, steps in (
+            (corpus.by_document, corpus.by_word, in_documents, _Priors(self.alpha, self.beta, mass), self.steps[0]),
+            (corpus.by_word, corpus.by_document, in_words, _Priors(self.beta, self.alpha, mass), self.steps[1]),
+        ):
+            _resample(own, other, corpus.totals, tokens, priors, steps, random, self.threads)
+
+
+class _Priors(NamedTuple):
     """The priors, as a pass sees them."""
 
     row: float
@@ -37,12 +54,12 @@ class Priors(NamedTuple):
     """V * beta."""
 
 
-def resample(
+def _resample(
     own: Layout,
     other: Layout,
     totals: NDArray[np.float64],
     tokens: Indices,
-    priors: Priors,
+    priors: _Priors,
     steps: int,
     random: np.random.Generator,
     threads: int,
@@ -79,7 +96,7 @@ def _walk(
     other: Layout,
     totals: NDArray[np.float64],
     tokens: Indices,
-    priors: Priors,
+    priors: _Priors,
     steps: int,
     state: np.uint64,
 ) -> None:
