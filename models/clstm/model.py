@@ -1,4 +1,4 @@
-"""The cLSTM as the rest of adtide uses it: clicks in, scores out, weights as plain arrays. Only training loads torch."""
+"""The cLSTM as adtide uses it: clicks in, scores out, weights as plain arrays. Only training loads torch."""
 
 import dataclasses
 import json
@@ -88,6 +88,11 @@ class Clstm:
             for head, states in encode(self.weights, self.options, inputs).items()
         ]
         return Scores(heads[0], heads[-1])
+
+    def rank(self, asks: pl.DataFrame, top: int) -> list[list[str]]:
+        """The last head's best ads for each row (`user`, `query`) of `asks`."""
+        best = self.score(asks["user"].to_list(), asks["query"].to_list(), top).personal.top
+        return [[self.ads.names[row] for row in rows] for rows in best.tolist()]
 
     def log_likelihood(self, clicks: pl.DataFrame) -> float:
         """The mean log-probability that the last head gives to the clicked ads."""
