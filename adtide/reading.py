@@ -8,6 +8,7 @@ from adtide.output import note
 from adtide.progress import progress
 from models.errors import UserError
 from streams.logs.files import log_files
+from streams.logs.layout import Format
 from streams.logs.options import ReadOptions
 from streams.logs.reader import Chunk, Log
 
@@ -66,5 +67,7 @@ def _report(log: Log) -> None:
     note(
         f"{name} ({log.layout.format}): {tally.complaint() or f'{tally.searches:,} searches, {tally.clicks:,} clicks'}"
     )
+    if log.layout.format is Format.TABLE and (ignored := log.layout.ignored()):
+        note(f"{name}: ignored the columns {', '.join(ignored)}. --columns can put them to use.")
     for refused in tally.refused.values():
         note(f"{name}: {refused}")

@@ -28,7 +28,7 @@ def as_csv(start: bytes, content: Content, size: int) -> Iterator[tuple[str, flo
 
 
 def _parquet(content: Content, rows: int) -> Iterator[tuple[str, float]]:
-    whole = content.stored.name if content.stream is content.stored else content.stream.read()
+    whole = content.readall() if content.compressed else content.path
     try:
         table = pl.scan_parquet(whole, glob=False)
         total = table.select(pl.len()).collect().item()
@@ -57,15 +57,16 @@ def _workbook(content: Content, rows: int) -> Iterator[tuple[str, float]]:
     """The first sheet that is visible and not empty."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    whole = content.readall()
     try:
-        with zipfile.ZipFile(content.stream) as archive:
+        with zipfile.ZipFile(io.BytesIO(whole)) as archive:
             if not any(name.startswith("xl/") for name in archive.namelist()):
                 raise UserError("it is a zip archive. Unzip it, and name the log inside.")
             check_expansion(0, sum(member.file_size for member in archive.infolist()))
-        content.stream.seek(0)
-        book = CalamineWorkbook.from_filelike(content.stream)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(whole))
         names = (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
-        sheet = next((sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height), None)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
     except (zipfile.BadZipFile, CalamineError) as error:
         raise UserError(f"it is not a readable xlsx file ({error}).") from None
     if sheet is None:

@@ -13,7 +13,7 @@ _DAY = 86_400
 _SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
 _SERIAL_OF_2100 = 73_051
 
-_PLAIN = "%Y-%m-%d %H:%M:%S"
+_ISO = [f"%Y-%m-%d{gap}%H:%M:%S{end}" for end in ("", "Z", "%.f", "%.fZ", "%.f%#z") for gap in " T"]
 _DAY_OR_MONTH = r"^(?<first>\d\d?)[/.-](?<second>\d\d?)[/.-]\d\d(?:\d\d)?(?:\D|$)"
 _PARTS = (
     r"^(?<date>.+?)(?:(?:t|:|,? +|,? at )(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
@@ -26,15 +26,14 @@ _FORMATS = {
     r"^\d\d? [a-z]+ \d{4}$": "%d %B %Y",
     r"^\d\d? [a-z]+ \d\d$": "%d %B %y",
     r"^[a-z]+ \d\d? \d{4}$": "%B %d %Y",
-    r"^[a-z]+ \d{4}$": "%B %Y",
 }
 _NUMERIC = {DateOrder.DAY_FIRST: "%d %m", DateOrder.MONTH_FIRST: "%m %d"}
 
 
 def seconds(cells: pl.Series, order: Callable[[], DateOrder]) -> pl.Series:
     """Epoch seconds: null where a cell is blank, NaN where it is no time. `order` is asked only if it matters."""
-    times = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
-    for read in (_plain, _number, _zoned, lambda text: _spelt(text, order)):
+    times = _unknown(len(cells))
+    for read in (_iso, _number, lambda text: _spelt(text, order)):
         unread = times.is_null() & (cells != "").fill_null(False)
         if not unread.any():
             return times
@@ -68,17 +67,16 @@ def _epoch(text: pl.Series, pattern: str) -> pl.Series:
     return text.str.to_datetime(pattern, time_unit="us", strict=False).dt.epoch("us") / 1e6
 
 
-def _plain(text: pl.Series) -> pl.Series:
-    return _four_digit_years(text, _PLAIN)
+def _iso(text: pl.Series) -> pl.Series:
+    """A short cut for what `_spelt` would read too, by the pattern that fits the first value."""
+    first = text.filter(text != "").head(1)
+    pattern = next((pattern for pattern in _ISO if _epoch(first, pattern)[0] is not None), None)
+    times = _epoch(text, pattern) if pattern else _unknown(len(text))
+    return times.set(times < 0, None)  # 01-03-26 is not in the year 1
 
 
-def _zoned(text: pl.Series) -> pl.Series:
-    return _four_digit_years(text, "%+")
-
-
-def _four_digit_years(text: pl.Series, pattern: str) -> pl.Series:
-    times = _epoch(text, pattern)
-    return times.set(times < 0, None)
+def _unknown(length: int) -> pl.Series:
+    return pl.repeat(None, length, dtype=pl.Float64, eager=True)
 
 
 def _number(text: pl.Series) -> pl.Series:
@@ -129,5 +127,6 @@ def _days(dates: pl.Series, order: Callable[[], DateOrder]) -> pl.Series:
     spaced = (
         known.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[\s/.,-]+", " ").str.replace("sept ", "sep ")
     )
+    spaced = spaced.str.replace(r"^([a-z]+ \d{4})$", "1 $1").str.replace(r"^(\d{4} \d\d)$", "$1 1")  # whole months
     readings = (_epoch(spaced.set(~spaced.str.contains(shape), None), pattern) for shape, pattern in formats.items())
     return pl.select(pl.coalesce(readings)).to_series()

@@ -1,32 +1,23 @@
 """From what the user names to bytes: folders, standard input, pipes and compression."""
 
-import lzma
+import io
 import re
 import shutil
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedReader
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple
 
-from isal import igzip_lib
 from xopen import xopen
 
 from models.errors import UserError
-
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError
 
 # Past this size, a file may not expand more than this many times. Logs expand 5 to 50 times.
 EXPANDED_BYTES = 1 << 30
 EXPANSION = 1_000
 
-_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, igzip_lib.IsalError, lzma.LZMAError, ZstdError)
 _NOT_A_LOG = re.compile(r"^[._~]|readme|licen[cs]e|\.(md|pdf|html?)$|id_tokensid\.|^userid_profile\.", re.IGNORECASE)
 
 
@@ -36,19 +27,31 @@ class LogFile(NamedTuple):
     """What messages call it."""
 
 
-class Content(NamedTuple):
-    """An open file."""
+class Content(io.RawIOBase):
+    """A file's bytes, decompressed. Damage and decompression bombs are errors."""
 
-    stream: BufferedReader
-    """Its bytes, decompressed."""
-    stored: BinaryIO
-    size: int
+    def __init__(self, path: Path, stored: BinaryIO, stream: BinaryIO) -> None:
+        self.path, self.compressed = path, stream is not stored
+        self._stored, self._stream = stored, stream
+        self._size = max(1, path.stat().st_size)
+        self._expanded = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        try:
+            data = self._stream.read(len(buffer))
+        except Exception as error:  # every codec has a class of its own
+            raise UserError(f"it is damaged or cut short ({error}).") from None
+        self._expanded += len(data)
+        check_expansion(self._stored.tell(), self._expanded)
+        buffer[: len(data)] = data
+        return len(data)
 
     def progress(self) -> float:
-        """The share of the file that has been read. Stops a decompression bomb."""
-        used = self.stored.tell()
-        check_expansion(used, self.stream.tell())
-        return min(1.0, used / max(self.size, 1))
+        """The share of the file that has been read."""
+        return min(1.0, self._stored.tell() / self._size)
 
 
 def check_expansion(stored: int, expanded: int) -> None:
@@ -63,15 +66,14 @@ def naming(file: LogFile) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"{file.name}: {error}") from None
-    except _DAMAGE as error:
-        reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
-        raise UserError(f"{file.name}: {reason}.") from None
+    except OSError as error:
+        raise UserError(f"{file.name}: {error.strerror or error}.") from None
 
 
 @contextmanager
 def open_content(path: Path) -> Iterator[Content]:
     with path.open("rb") as stored, xopen(stored, "rb", threads=0) as stream:
-        yield Content(cast(BufferedReader, stream), stored, path.stat().st_size)
+        yield Content(path, stored, stream)
 
 
 @contextmanager

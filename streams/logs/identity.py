@@ -60,10 +60,9 @@ def _measure(file: LogFile, known: list[Version]) -> tuple[int, str, Version | N
     digest, length, start = hashlib.sha256(), 0, None
     with open_content(file.path) as content:
         for version in [*known, None]:
-            while piece := content.stream.read(min(_PIECE, version.length - length) if version else _PIECE):
+            while piece := content.read(min(_PIECE, version.length - length) if version else _PIECE):
                 digest.update(piece)
                 length += len(piece)
-                content.progress()
             if version and version.length and (version.length, version.sha256) == (length, digest.hexdigest()):
                 start = version
     return length, digest.hexdigest(), start

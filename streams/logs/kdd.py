@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from models.errors import UserError
+from streams.logs import numbers
 from streams.logs.lines import TEXT, blocks
 
 WORDS_FILE = "queryid_tokensid.txt"
@@ -29,3 +30,14 @@ def query_words(training: Path) -> pl.DataFrame:
     if words.is_empty():
         raise UserError(f"{path.name} beside it has no line of an id, a tab and words.")
     return words if words["id"].is_sorted() else words.sort("id")
+
+
+def spelt_out(cells: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """The cells with words for each query's id (null if there are none), and with nobody for user 0."""
+    query, ad, user = (numbers.counts(cells[name]).cast(pl.Int64, strict=False) for name in ("query", "ad", "user"))
+    near = words[words["id"].search_sorted(query.fill_null(0)).clip(0, len(words) - 1)]
+    return cells.with_columns(
+        query=pl.when(near["id"] == query).then(near["query"]),
+        ad=ad.cast(pl.String),
+        user=pl.when(user != 0).then(user.cast(pl.String)),
+    )

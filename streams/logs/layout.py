@@ -27,6 +27,13 @@ _KDD_NAMES = ["click", "impression", "displayurl", "adid", "advertiserid", "dept
 _KDD_NAMES += ["queryid", "keywordid", "titleid", "descriptionid", "userid"]
 _KDD = {"clicks": 0, "searches": 1, "ad": 3, "position": 6, "query": 7, "user": 11}
 
+# These would pass for lists of queries.
+_NOT_READ = {
+    r'\s*(\[\s*\{|\{ *\n\s*")': "it is JSON, but not JSON Lines. Convert an array with: jq -c '.[]' FILE",
+    r"(?i)\s*<(\?xml|!doctype|html|table)": "it is XML or a web page. Export the report as CSV or xlsx.",
+    r"( +\d+ .*\n)+ +\d+ .*$": r"it looks like the output of uniq -c. Convert it: sed -E 's/^ *([0-9]+) (.*)/\2\t\1/'",
+}
+
 
 class Format(StrEnum):
     JSON_LINES = "json-lines"
@@ -74,10 +81,11 @@ class Line(NamedTuple):
 
 def recognise(head: list[Line], chosen: dict[str, str]) -> Layout:
     """The layout of a file that starts with these lines, none of them empty. `chosen` is what `--columns` says."""
-    start = "".join(line.text.strip() for line in head[:2])
-    if re.match(r"\[\s*\{", start) or (re.match(r'\{"', start) and head[0].text.strip() == "{"):
-        raise UserError("it is one JSON document, not JSON Lines. Convert it: jq -c '.[]' FILE | adtide ... -")
-    if _most([line.text.lstrip().startswith("{") for line in head]) or start.startswith('{"'):
+    start = "\n".join(line.text for line in head[:HEADER_LINES])
+    for shape, message in _NOT_READ.items():
+        if re.match(shape, start):
+            raise UserError(message)
+    if _most([line.text.lstrip().startswith("{") for line in head]) or start.lstrip().startswith('{"'):
         ubi = any('"action_name"' in line.text or '"user_query"' in line.text for line in head)
         return Layout(Format.UBI if ubi and not chosen else Format.JSON_LINES)
 
@@ -188,5 +196,7 @@ def _most(votes: list[bool]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def _seen(head: list[Line], text: str = "") -> str:
-    return f"The table starts with {(text or head[0].text)[:200]!r}." if head else "The file is empty."
+def _seen(head: list[Line], header: str = "") -> str:
+    """The header, or else the line most like one."""
+    widest = max(head[:HEADER_LINES], key=lambda line: max(map(line.text.count, _SEPARATORS)), default=None)
+    return f"The table starts with {(header or widest.text)[:200]!r}." if widest else "The file is empty."

@@ -58,22 +58,21 @@ def blocks(path: Path, encoding: str | None, size: int | None = None) -> Generat
 
 def _texts(path: Path, encoding: str | None, size: int) -> Iterator[tuple[str, float]]:
     with open_content(path) as content:
-        start = content.stream.peek(8)[:8]
-        yield from containers.as_csv(start, content, size) or _decoded(
-            content, encoding or json.detect_encoding(start), size
-        )
+        start = content.read(8) or b""
+    with open_content(path) as content:
+        table = containers.as_csv(start, content, size)
+        yield from table or _decoded(content, encoding or json.detect_encoding(start), size)
 
 
 def _decoded(content: Content, encoding: str, size: int) -> Iterator[tuple[str, float]]:
     """Whole lines, but for one past the limit, of which only enough is kept to refuse it."""
     try:
-        reader = io.TextIOWrapper(content.stream, encoding, errors="surrogateescape")
+        reader = io.TextIOWrapper(io.BufferedReader(content), encoding, errors="surrogateescape")
         while text := reader.read(size):
             text += reader.readline(limits.LINE_BYTES + 1)
             rest = text
             while rest and not rest.endswith("\n"):
                 rest = reader.readline(size)
-                content.progress()
             yield text, content.progress()
     except LookupError:
         raise UserError(f"there is no encoding called {encoding!r}.") from None

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-# What exports put in a cell that has no value, in lower case.
-BLANKS = ["", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"]
+# What exports put in a cell that has no value.
+_BLANKS = ["", "-", "--", "\u2013", "\u2014", "\\N", "NaN", "NaT", "#N/A", "(not set)"]
+_BLANKS += [spell(word) for word in ("n/a", "na", "nan", "null", "none") for spell in (str.lower, str.upper, str.title)]
 
 _TRUTHS = {"true": "1", "yes": "1", "t": "1", "y": "1", "false": "0", "no": "0", "f": "0", "n": "0"}
 _MULTIPLES = {"k": "e3", "m": "e6"}
@@ -12,7 +13,7 @@ _THOUSANDS = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 
 def blank(cells: pl.Series) -> pl.Series:
     """Which cells hold no value."""
-    return cells.is_null() | cells.str.to_lowercase().is_in(BLANKS)
+    return cells.is_null() | cells.is_in(_BLANKS)
 
 
 def counts(cells: pl.Series) -> pl.Series:
@@ -21,8 +22,13 @@ def counts(cells: pl.Series) -> pl.Series:
     A range such as `1K - 10K` counts as its lower end, and so `< 10` as nothing.
     """
     plain = cells.cast(pl.Int64, strict=False).cast(pl.Float64)
-    if plain.null_count() == cells.null_count():
+    if not (plain.is_null() & (cells != "")).any():
         return plain
+    spellings = cells.drop_nulls().unique()
+    return cells.replace_strict(spellings, _spelt(spellings), default=None, return_dtype=pl.Float64)
+
+
+def _spelt(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.to_lowercase()
     text = text.str.replace_all(r"[\s'\u2019]", "").replace(_TRUTHS)
     text = text.str.replace(r"^<\d.*", "0").str.replace(r"^([\d.,]+[km]?)[-\u2013][\d.,]+[km]?$", "$1")

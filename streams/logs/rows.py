@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import polars as pl
 
-from streams.logs.lines import LINE, Block
+from streams.logs.lines import LINE, Block, RefusedRow
 
 CELL_LINES = 50
 """The most lines that one row may span."""
@@ -54,8 +54,8 @@ class Dialect:
             surplus=parts[:, self.width].str.strip_chars(f'{self.separator} "') != "",
         )
 
-    def original(self, text: bytes) -> bytes:
-        return text.replace(_HIDDEN.encode(), self.separator.encode())
+    def as_written(self, row: RefusedRow) -> RefusedRow:
+        return row._replace(original=row.original.replace(_HIDDEN.encode(), self.separator.encode()))
 
     def _unquoted(self, cells: pl.Series) -> pl.Expr:
         cell = pl.lit(cells)
@@ -69,7 +69,11 @@ class Dialect:
     def _join(self, lines: pl.DataFrame, *, last: bool) -> tuple[pl.DataFrame, pl.DataFrame | None]:
         """Mends the lines in which a quote stays open past a separator or the end. The rest waits for more lines."""
         separator = re.escape(self.separator)
-        opens = lines["text"].str.contains(f'(^|{separator}) *"([^"{separator}]|"")*({separator}|$)').arg_true()
+        open_quote = f'(^|{separator}) *"([^"{separator}]|"")*({separator}|$)'
+        opens = lines["text"].str.contains(open_quote).arg_true()
+        if not opens.is_empty():
+            lines = lines.with_columns(self._hide_in_tidy_rows(lines["text"], opens))
+            opens = opens.filter(lines["text"].gather(opens).str.contains(open_quote))
         if opens.is_empty():
             return lines, None
         cell = f' *+"(?:[^"]++|"")*+" *+| *+(?!")[^{separator}\n]*+'
@@ -91,6 +95,17 @@ class Dialect:
                 break
         mended = lines.with_columns(text=pl.Series(texts)).head(end)
         return mended.filter(~pl.int_range(end).is_in(continued)), lines.slice(end) if end < len(texts) else None
+
+    def _hide_in_tidy_rows(self, lines: pl.Series, places: pl.Series) -> pl.Series:
+        """A short cut for the rows in which every other stretch between two quotes is quoted text."""
+        separator = re.escape(self.separator)
+        cell = f'(?: *"(?:[^"]|"")*" *|[^"{separator}]*)'
+        tidy = places.filter(lines.gather(places).str.contains(f"^{cell}(?:{separator}{cell})*$"))
+        if tidy.is_empty():
+            return lines
+        parts = lines.gather(tidy).str.join("\n").item().split('"')
+        parts[1::2] = '"'.join(parts[1::2]).replace(self.separator, _HIDDEN).split('"')
+        return lines.clone().scatter(tidy, '"'.join(parts).split("\n"))
 
     def _span(self, row: re.Pattern[str], lines: list[str]) -> int:
         """How many of the lines make up the first row; 0 if its quote is a stray one, and so part of the text."""

@@ -8,7 +8,7 @@ import polars as pl
 from models import limits
 from models.events import IS_CLICK, admit
 from models.refusals import Cause
-from streams.logs import columns, dates, numbers
+from streams.logs import columns, dates, kdd, numbers
 from streams.logs.layout import Format, Layout
 from streams.logs.lines import LINE, Block
 from streams.logs.options import DateOrder
@@ -38,7 +38,7 @@ class Table:
         cells = self._dialect.cells(block.lines, self._layout.roles)
         if (totals := self._totals.find(cells, block.lines["text"])).any():
             cells = cells.filter(~totals)
-        rows = self._values(cells)
+        rows = self._values(cells if self._words is None else kdd.spelt_out(cells, self._words))
         for test, cause, detail in self._faults():
             if (bad := rows.select(test.fill_null(False)).to_series()).any():
                 block, rows = block.refusing(rows["line"].filter(bad), cause, detail), rows.filter(~bad)
@@ -49,6 +49,7 @@ class Table:
             places[cause, detail].append(at)
         for (cause, detail), ats in places.items():
             block = block.refusing(rows["line"].gather(ats), cause, detail)
+        block = block._replace(refused=[self._dialect.as_written(row) for row in block.refused])
         rest = rows.select(LINE, CLICKS)
         events = events.select(name for name in events.columns if name in rows)
         return self._searches_and_clicks(events.hstack(rest[kept] if refusals else rest)), block
@@ -69,11 +70,6 @@ class Table:
             rows = rows.with_columns(
                 shown=pl.when(IS_CLICK & pl.col("position").is_not_null()).then(pl.concat_list("ad"))
             )
-        if self._words is not None:
-            ids = cells["query"].cast(pl.Int64, strict=False)
-            near = self._words[self._words["id"].search_sorted(ids.fill_null(0)).clip(0, len(self._words) - 1)]
-            user = pl.when(pl.col("user") != "0").then("user")
-            rows = rows.with_columns(user, query=pl.when(near["id"] == ids).then(near["query"]))
         return rows
 
     def _faults(self) -> Iterator[tuple[pl.Expr, Cause, str]]:
@@ -82,6 +78,11 @@ class Table:
         yield pl.col("short"), Cause.BAD_ROW, "the row has too few fields"
         if self._words is not None:
             yield pl.col("query").is_null(), Cause.MISSING_FIELD, "the query's id is not in the file of words"
+        if timed := [role for role in ("ts", "date") if role in self._layout.roles]:
+            detail = (
+                f"the time cannot be read; to do without it, pass --columns {','.join(f'{role}=' for role in timed)}"
+            )
+            yield pl.col("ts").is_nan(), Cause.BAD_TIME, detail
         for name, role in (("count", "searches"), ("clicks", "clicks")):
             detail = f"the number of {role} is not plainly a whole number from 0 to {limits.COUNT:,}"
             yield ~pl.col(name).is_between(0, limits.COUNT), Cause.BAD_COUNT, detail
