@@ -23,6 +23,8 @@ _HEAD_LINES = 200
 class Chunk(NamedTuple):
     name: str
     """Of the file."""
+    source: str | None
+    """Its id, if it was given one."""
     events: pl.DataFrame
     """In `models.events.SCHEMA`, in the file's order. `row` is the line number less one."""
     refused: list[RefusedRow]
@@ -55,7 +57,7 @@ class Log:
                 events = conform(events.with_columns(row=LINE - 1, source=pl.lit(source, pl.String)))
                 refused = sorted(block.refused)
                 self.tally.add(rows, events, refused, outside)
-                yield Chunk(self.file.name, events, refused, block.progress)
+                yield Chunk(self.file.name, source, events, refused, block.progress)
 
     def sample(self) -> None:
         """Reads only until the tally has no complaint, which in a good file is the first chunk."""
