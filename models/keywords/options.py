@@ -1,6 +1,26 @@
 """What a user can set about keyword lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from models.errors import UserError
+
+_RANGES = {
+    "top": (1, 1_000),
+    "min_words": (1, 12),
+    "min_searches": (1, 10**12),
+    "min_users": (1, 3),
+    "published_words": (0, 10_000),
+    "topics": (0, 1_024),
+}
+
+
+class Match(StrEnum):
+    """Google's match types."""
+
+    EXACT = "exact"
+    PHRASE = "phrase"
+    BROAD = "broad"
 
 
 @dataclass(frozen=True)
@@ -27,3 +47,17 @@ class KeywordOptions:
 
     topics: int = 256
     """LightLDA's topics; 0 makes the lists from the graph alone."""
+
+    def __post_init__(self) -> None:
+        for name, (lowest, highest) in _RANGES.items():
+            if not lowest <= getattr(self, name) <= highest:
+                raise UserError(f"The keyword setting `{name}` must be from {lowest:,} to {highest:,}.")
+
+    def with_limits(self, top: int | None, min_words: int | None, min_searches: int | None) -> "KeywordOptions":
+        """These options, with the limits that one request gives."""
+        return replace(
+            self,
+            top=self.top if top is None else top,
+            min_words=self.min_words if min_words is None else min_words,
+            min_searches=self.min_searches if min_searches is None else min_searches,
+        )

@@ -1,0 +1,1 @@
+"""The keywords learner's tables: the word-to-query index, and the terms' profiles."""

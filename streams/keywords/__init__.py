@@ -1,0 +1,1 @@
+"""The keywords learner, and the suggester that makes lists from what it stores."""
