@@ -23,6 +23,7 @@ from streams.options import StreamOptions, Topic, TopicOptions
 
 if TYPE_CHECKING:
     from storage.database import Database
+    from streams.duties import Duties
 
 
 class Settings(BaseSettings):
@@ -93,6 +94,11 @@ class Settings(BaseSettings):
         from storage.database import Database
 
         return Database.open(self.database_url(create=create), create=create)
+
+    def duties(self) -> "Duties":
+        from streams.duties import Duties
+
+        return Duties(self.stream, self.ads, self.keywords)
 
     def cluster(self) -> Cluster:
         from streams.broker import running_broker

@@ -27,3 +27,8 @@ def now(conn: sa.Connection) -> sa.ColumnElement[float]:
     """The database's clock in epoch seconds: the one clock that all workers share."""
     sql = "((julianday('now') - 2440587.5) * 86400)" if is_sqlite(conn) else "date_part('epoch', clock_timestamp())"
     return sa.literal_column(sql, sa.Double)
+
+
+def size_in_bytes(conn: sa.Connection) -> int:
+    pages = "page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+    return int(conn.scalar(sa.text(f"SELECT {pages if is_sqlite(conn) else 'pg_database_size(current_database())'}")))

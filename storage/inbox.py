@@ -62,3 +62,8 @@ def load(conn: sa.Connection) -> Load:
     sums = sa.func.sum(inbox.c.length), sa.func.sum(inbox.c.bytes), sa.func.min(inbox.c.arrived)
     events, size, since = conn.execute(sa.select(*sums)).one()
     return Load(events or 0, size or 0, since)
+
+
+def holds_files(conn: sa.Connection) -> bool:
+    """Whether any parcel of `learn` waits."""
+    return conn.scalar(sa.select(inbox.c.id).where(inbox.c.topic.is_(None)).limit(1)) is not None

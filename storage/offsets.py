@@ -89,3 +89,12 @@ def advance(conn: sa.Connection, partition: Partition, expected: int, offset: in
     row = offsets.update().filter_by(topic=topic, partition=number, next_offset=expected)
     if not conn.execute(row.values(next_offset=offset, lost=offsets.c.lost + lost, moved=time.time())).rowcount:
         raise OffsetMovedError(f"{topic}[{number}] is no longer at {expected}")
+
+
+def live_since(conn: sa.Connection) -> float:
+    """Live events before this time are passed over, because a log has supplied them."""
+    return state.get(conn, "live-since", float)
+
+
+def set_live_since(conn: sa.Connection, moment: float) -> None:
+    state.put(conn, "live-since", moment)

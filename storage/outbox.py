@@ -8,12 +8,20 @@ from collections.abc import Collection
 from enum import IntEnum
 from typing import NamedTuple
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
 
 from storage import bulk, state
 from storage.dialects import insert
 from storage.schema import due, published
+
+_FIRST = (
+    sa.select(due.c.urgency, due.c.since)
+    .where(due.c.topic == sa.bindparam("topic"))
+    .order_by("urgency", "since")
+    .limit(1)
+)
 
 
 class Urgency(IntEnum):
@@ -28,6 +36,18 @@ class Urgency(IntEnum):
 class Waiting(NamedTuple):
     keys: int
     since: float
+
+
+FRESHNESS_BOUNDS = (0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, float("inf"))
+
+
+class Sent(msgspec.Struct, frozen=True):
+    """All that a topic was ever sent, and how many seconds its live answers took from their events' arrival."""
+
+    answers: int = 0
+    within: tuple[int, ...] = (0,) * len(FRESHNESS_BOUNDS)
+    """How many took no more than each of `FRESHNESS_BOUNDS`."""
+    seconds: float = 0.0
 
 
 def mark(
@@ -58,23 +78,33 @@ def next_due(conn: sa.Connection, topic: str, least: Urgency, limit: int) -> pl.
     return bulk.select(conn, marked.order_by(due.c.urgency, due.c.since).limit(limit))
 
 
-def most_urgent(conn: sa.Connection, topic: str) -> Urgency | None:
-    found = conn.scalar(sa.select(sa.func.min(due.c.urgency)).where(due.c.topic == str(topic)))
-    return None if found is None else Urgency(found)
+def first_due(conn: sa.Connection, topic: str) -> tuple[Urgency, float] | None:
+    """The urgency of the key that is next, and since when it is due."""
+    found = conn.execute(_FIRST, {"topic": str(topic)}).first()
+    return found and (Urgency(found.urgency), found.since)
 
 
-def take_versions(conn: sa.Connection, topic: str) -> int:
+def take_version(conn: sa.Connection, topic: str) -> int:
     """A version above every earlier one on the topic. The clock keeps it rising after a restore."""
     version = max(state.get(conn, f"version:{topic}", int) + 1, time.time_ns() // 1000)
     state.put(conn, f"version:{topic}", version)
     return version
 
 
-def clear(conn: sa.Connection, sent: pl.DataFrame) -> None:
+def clear(conn: sa.Connection, topic: str, sent: pl.DataFrame) -> None:
     """Clears rows of `next_due`, with a column `withdrawn` added, unless they have been marked again since."""
     bulk.delete(conn, due, sent.select("topic", "key", "marks"))
     bulk.delete(conn, published, sent.filter("withdrawn").select("topic", "key"))
     bulk.upsert(conn, published, sent.remove(pl.col("withdrawn")).select("topic", "key", sent=time.time()))
+    delays, old = time.time() - sent.filter(urgency=int(Urgency.LIVE))["since"], sent_to(conn, topic)
+    within = tuple(
+        count + int((delays <= bound).sum()) for count, bound in zip(old.within, FRESHNESS_BOUNDS, strict=True)
+    )
+    state.put(conn, f"sent:{topic}", Sent(old.answers + sent.height, within, old.seconds + float(delays.sum())))
+
+
+def sent_to(conn: sa.Connection, topic: str) -> Sent:
+    return state.get(conn, f"sent:{topic}", Sent)
 
 
 def waiting(conn: sa.Connection, topic: str) -> dict[Urgency, Waiting]:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from math import nan
-from operator import attrgetter
+from operator import attrgetter, countOf
 from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from models import limits
@@ -119,7 +118,8 @@ def _all_native(lines: Sequence[bytes], form: type[Event]) -> list[Event] | None
         items = list(map(msgspec.json.Decoder(form).decode, lines))
     except _UNREADABLE:
         return None
-    return None if any(any(map(attrgetter(mark), items)) for mark in ubi.MARKS) else items
+    marked = any(countOf(map(attrgetter(mark), items), None) < len(items) for mark in ubi.MARKS)
+    return None if marked else items
 
 
 def _one(line: bytes, form: type[Event], fields: Mapping[str, str]) -> Event | None:
@@ -158,9 +158,8 @@ def _ids(name: str, values: list[Any]) -> pl.Series:
 
 def _id_lists(name: str, values: list[Any]) -> pl.Series:
     # polars is slow to build a list column from Python lists, and quick to group a flat one.
-    lengths = [len(ads) if ads else 0 for ads in values]
     flat = pl.DataFrame(_ids(name, [ad for ads in values if ads for ad in ads]))
-    owner = pl.Series("owner", np.repeat(np.arange(len(values)), lengths))
+    owner = pl.Series("owner", [owner for owner, ads in enumerate(values) if ads for _ in ads], pl.Int64)
     lists = flat.with_columns(owner.set_sorted()).group_by("owner", maintain_order=True).agg(name)
     owners = pl.select(owner=pl.int_range(len(values)))
     return owners.join(lists, on="owner", how="left", maintain_order="left")[name]

@@ -1,0 +1,124 @@
+"""Sending a learner's due answers, in Kafka transactions that fence out an earlier holder of its lease."""
+
+import logging
+import time
+from contextlib import suppress
+
+import msgspec
+import polars as pl
+from kafka import KafkaProducer
+from kafka.errors import KafkaError
+
+from storage import graph, outbox
+from storage.database import Database
+from storage.leases import Lease
+from storage.outbox import Urgency
+from streams.duty import Learner
+from streams.kafka.cluster import BrokerAwayError, Cluster
+from streams.options import StreamOptions, Topic
+
+log = logging.getLogger(__name__)
+
+_KEYS_AT_ONCE = 500
+_LEAST_TURN = 0.2  # seconds for publishing after each step; a longer step earns as long a turn
+_BACKFILL_PAUSE = 3.0
+_LONGEST_HOLD = 600.0
+_RETRY_SECONDS = 2.0
+
+
+class Publishing:
+    """A learner and its publisher, taking turns, as one duty."""
+
+    def __init__(self, learner: Learner, db: Database, lease: Lease, cluster: Cluster, options: StreamOptions) -> None:
+        self._learner, self._db, self._lease, self._cluster = learner, db, lease, cluster
+        self._refresh_rate = options.refresh_rate
+        self._producer: KafkaProducer | None = None
+        self._retry_at = self._refresh_at = 0.0
+
+    def step(self) -> bool:
+        started = time.monotonic()
+        behind = self._learner.step()
+        now = time.monotonic()
+        if now < self._retry_at:
+            return behind
+        try:
+            return self._publish(behind, until=now + max(_LEAST_TURN, now - started)) or behind
+        except (KafkaError, BrokerAwayError) as error:
+            log.warning("Cannot publish, and will try again: %s", error)
+            self.close()
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            return behind
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            with suppress(KafkaError):
+                producer.close(timeout=0)
+
+    def _publish(self, behind: bool, until: float) -> bool:
+        """Says whether keys are left that could go now."""
+        producer = self._producer or self._connect()  # even with nothing due: this is what fences our predecessor
+        while due := self._due(behind):
+            for topic, keys in due.items():
+                self._send(producer, topic, keys)
+            if all(keys.height < _KEYS_AT_ONCE for keys in due.values()):
+                break
+            if time.monotonic() > until:
+                return True
+        return False
+
+    def _connect(self) -> KafkaProducer:
+        self._check_lease()
+        self._producer = self._cluster.producer(
+            transactional_id=f"{self._cluster.prefix}{self._lease.name}",
+            transaction_timeout_ms=30_000,
+            request_timeout_ms=10_000,
+            delivery_timeout_ms=20_000,
+            max_block_ms=10_000,
+            retry_backoff_ms=20,
+            batch_size=256 << 10,
+            linger_ms=50,  # a commit does not wait for it
+        )
+        self._producer.init_transactions()
+        self._check_lease()  # had we been frozen before the line above, we would have fenced out our successor
+        return self._producer
+
+    def _check_lease(self) -> None:
+        with self._db.write(self._lease):
+            pass
+
+    def _due(self, behind: bool) -> dict[Topic, pl.DataFrame]:
+        found = {}
+        with self._db.read() as conn:
+            for topic in self._learner.topics:
+                if (first := outbox.first_due(conn, topic)) is None:
+                    continue
+                least = self._least_urgency(first, behind, graph.totals(conn).last_backfill or 0)
+                if first[0] <= least:
+                    found[topic] = outbox.next_due(conn, topic, least, _KEYS_AT_ONCE)
+        return found
+
+    def _least_urgency(self, first: tuple[Urgency, float], behind: bool, last_backfill: float) -> Urgency:
+        """Only live answers go out while the learner catches up or history still comes in."""
+        now = time.time()
+        if behind or now < last_backfill + _BACKFILL_PAUSE:
+            return Urgency.HISTORY if now > first[1] + _LONGEST_HOLD else Urgency.LIVE
+        return Urgency.REFRESH if time.monotonic() >= self._refresh_at else Urgency.HISTORY
+
+    def _send(self, producer: KafkaProducer, topic: Topic, due: pl.DataFrame) -> None:
+        started, keys = time.monotonic(), due["key"].to_list()
+        answers = self._learner.answers(topic, keys)
+        with self._db.write(self._lease) as conn:
+            version = outbox.take_version(conn, topic)
+        producer.begin_transaction()
+        deliveries = []
+        for key, answer in zip(keys, answers, strict=True):
+            value = None if answer is None else msgspec.json.encode(msgspec.structs.replace(answer, version=version))
+            deliveries.append(producer.send(self._cluster.name(topic), value, key.encode()))
+        producer.commit_transaction()
+        for delivery in deliveries:
+            delivery.get(0)
+        with self._db.write(self._lease) as conn:
+            outbox.clear(conn, topic, due.with_columns(withdrawn=pl.Series([answer is None for answer in answers])))
+        if refreshed := int((due["urgency"] == int(Urgency.REFRESH)).sum()):
+            self._refresh_at = started + refreshed / self._refresh_rate

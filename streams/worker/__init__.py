@@ -1,0 +1,1 @@
+"""`adtide run`: the Faust app, and the child processes that it drives."""
