@@ -50,7 +50,7 @@ _BOUNDS: dict[str, Schema] = {
 def topic_schema(topic: Topic) -> Schema:
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"adtide {topic}"}
     if topic is Topic.DEAD_LETTERS:
-        description = "A refused event's own bytes, which need not be JSON. The header `cause` is one of $defs/Cause."
+        description = "A refused event's bytes, which need not be JSON. The header `cause` starts with a $defs/Cause."
         return heading | {"description": description, "$defs": {"Cause": {"enum": list(Cause)}}}
 
     form = _TYPES[topic]

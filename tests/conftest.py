@@ -8,6 +8,7 @@ import pytest
 from streams.broker.server import LocalBroker
 from tests.rig import waiting
 from tests.rig.cli import Cli
+from tests.rig.programs import missing
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +54,7 @@ def postgres():
     from tests.rig.postgres import Postgres, postgres_programs
 
     if postgres_programs() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+        missing("PostgreSQL")
     with Postgres() as server:
         yield server
 

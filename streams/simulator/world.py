@@ -84,16 +84,19 @@ class World:
 
     def p_click(self, query: str, ads: Sequence[str], user: str | None = None) -> Chances:
         """The same by name. Without a user, it is the mean over users' tastes."""
-        number = np.array(self._query_numbers[_TAIL.sub("", query)])
+        number = np.array(self._number(query))
         users = np.array([[int(user[1:])]] if user else np.arange(min(self.sizes.users, 1_000))[:, None])
         chances = self.chances(users, number, self.ad_numbers(pl.Series(ads, dtype=pl.String)))
         return np.asarray(chances.mean(axis=0))
 
     def best_ads(self, query: str, user: str | None = None) -> list[str]:
         """The ads for the query's product, likeliest first."""
-        first = self.product_of[self._query_numbers[_TAIL.sub("", query)]] * self.sizes.brands
+        first = self.product_of[self._number(query)] * self.sizes.brands
         ads = self.ads.slice(int(first), self.sizes.brands)
         return ads.gather(np.argsort(-self.p_click(query, ads.to_list(), user))).to_list()
+
+    def market_of(self, query: str) -> Market:
+        return self.markets[int(self.product_of[self._number(query)]) // self._products]
 
     def rivals(self) -> list[tuple[str, ...]]:
         return [market.brands for market in self.markets]
@@ -107,6 +110,9 @@ class World:
 
     def ad_numbers(self, ads: pl.Series) -> Numbers:
         return ads.cast(self._ad_type).to_physical().cast(pl.Int64).to_numpy()
+
+    def _number(self, query: str) -> int:
+        return self._query_numbers[_TAIL.sub("", query)]
 
     @cached_property
     def _ad_type(self) -> pl.Enum:
