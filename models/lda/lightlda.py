@@ -14,7 +14,7 @@ from models.lda.splice import FRESH_VISITS, NO_TOPIC, Documents, splice
 
 FIT_SWEEPS = 80
 _BURN_IN_SHARE = 0.6
-_BURN_IN_BETA = 0.3
+_BURN_IN_BETA = 0.6
 
 
 class LightLDA:
@@ -91,7 +91,7 @@ class LightLDA:
 
     def sweep(self, budget: int) -> None:
         """Makes `budget` visits to tokens: to what changed first, then to the rest in turn."""
-        while budget > 0 and len(due := np.flatnonzero(self._owed)):
+        while budget > 0 and len(due := np.flatnonzero(self._owed > 0)):
             if len(due) > budget:  # The newest first.
                 due = np.sort(due[np.argsort(~self._owed[due], kind="stable")[:budget]])
             self._owed[due] -= 1

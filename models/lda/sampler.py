@@ -12,6 +12,8 @@ that it is in, and draws from the token's column.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +21,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 from models.lda.intrinsics import prefetch
-from models.lda.layout import Corpus, Indices, Layout, Topics
+from models.lda.layout import Corpus, Indices, Layout
 
-TOKENS_PER_THREAD = 50_000
-"""With less work than this, a thread costs more than it saves."""
+TOKENS_PER_TASK = 20_000
+"""With less work than this, handing it to a thread costs more than it saves."""
 _BLOCK = 256
 _LOOK_AHEAD = 16
 _ONE = np.uint64(1)  # Unsigned indices spare numba its check for negative ones.
@@ -66,28 +68,31 @@ def _resample(
 ) -> None:
     """Takes `steps` steps for each of `own`'s `tokens` (ascending), updating both layouts.
 
-    A thread takes whole rows, and sees the other threads' moves only once the pass ends. Nothing
-    races, so a seed and a number of threads fix the result.
+    With T threads, rows and columns are each cut into T bands. In each of T rounds, a thread has one band of rows and
+    one of columns to itself. Only the topics' totals are ever stale, and then by less than a round; nothing races, so
+    a seed and a number of threads fix the result.
     """
-    threads = max(1, min(threads, len(tokens) // TOKENS_PER_THREAD))
-    seeds = random.integers(2**63, size=threads, dtype=np.uint64)
+    threads = max(1, min(threads, isqrt(len(tokens) // TOKENS_PER_TASK)))
+    seeds = random.integers(2**63, size=(threads, threads), dtype=np.uint64)
     if threads == 1:
-        _walk(own, other, totals, tokens, priors, steps, seeds[0])
+        _walk(own, other, totals, tokens, 0, other.rows, priors, steps, seeds[0, 0])
         return
 
-    def walk(share: Indices, seed: np.uint64) -> tuple[Topics, NDArray[np.float64]]:
-        topic, seen = other.topic.copy(), totals.copy()
-        _walk(own, other._replace(topic=topic), seen, share, priors, steps, seed)
-        topic ^= other.topic  # Zero but for this thread's moves, so the threads' results combine by XOR.
-        return topic, seen - totals
+    even = np.arange(1, threads) / threads
+    row_cuts = own.starts[own.starts.searchsorted(tokens[(even * len(tokens)).astype(int)])]
+    shares = np.split(tokens, tokens.searchsorted(row_cuts))
+    columns = np.sort(own.column[tokens[:: 1 + len(tokens) // 4096]])
+    bands = [0, *columns[(even * len(columns)).astype(int)].tolist(), other.rows]
 
-    even = tokens[np.arange(1, threads) * len(tokens) // threads]
-    cuts = own.starts[own.starts.searchsorted(even)]
-    with ThreadPoolExecutor(threads) as pool:
-        moves = list(pool.map(walk, np.split(tokens, tokens.searchsorted(cuts)), seeds))
-    for flipped, gained in moves:
-        other.topic[:] ^= flipped
-        totals += gained
+    def walk(thread: int, turn: int) -> NDArray[np.float64]:
+        band, seen = (thread + turn) % threads, totals.copy()
+        _walk(own, other, seen, shares[thread], bands[band], bands[band + 1], priors, steps, seeds[thread, turn])
+        return seen - totals
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        for turn in range(threads):
+            others = pool.map(walk, range(1, threads), repeat(turn))
+            totals += sum(others, start=walk(0, turn))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -96,10 +101,13 @@ def _walk(
     other: Layout,
     totals: NDArray[np.float64],
     tokens: Indices,
+    low: int,
+    high: int,
     priors: _Priors,
     steps: int,
     state: np.uint64,
 ) -> None:
+    """Resamples those of `tokens` whose column is from `low` up to `high`."""
     topics, prior = np.uint64(len(totals)), np.float32(priors.row)
     mine, theirs = own.topic, other.topic
     counts = np.zeros(len(totals), np.float32)  # Of the current row.
@@ -108,10 +116,15 @@ def _walk(
         inverse[k] = 1 / (total + priors.vocabulary)
     source = np.zeros((steps, _BLOCK + _LOOK_AHEAD), np.uint32)
     shift, odds = np.empty_like(source), np.empty(source.shape, np.float32)
+    chosen = np.empty(_BLOCK, np.uint32)
     row = first = last = np.uint64(0)
 
     for begin in range(0, len(tokens), _BLOCK):
-        block = tokens[begin : begin + _BLOCK]
+        size = 0
+        for token in tokens[begin : begin + _BLOCK]:
+            chosen[size] = token
+            size += (low <= own.column[token]) & (own.column[token] < high)
+        block = chosen[:size]
         state = _draw(own, other, block, priors.column, len(totals), state, source, shift, odds)
         for i, token in enumerate(block):
             if token >= last:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from models.lda.layout import Indices, Topics, Visits
 
 NO_TOPIC = np.iinfo(np.uint16).max
-FRESH_VISITS = 8
+FRESH_VISITS = 4
 """How often a new token is visited ahead of the background."""
 
 
