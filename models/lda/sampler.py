@@ -112,8 +112,8 @@ def _walk(
     mine, theirs = own.topic, other.topic
     counts = np.zeros(len(totals), np.float32)  # Of the current row.
     inverse = np.empty_like(counts)
-    for k, total in enumerate(totals):
-        inverse[k] = 1 / (total + priors.vocabulary)
+    for each, total in enumerate(totals):
+        inverse[each] = 1 / (total + priors.vocabulary)
     source = np.zeros((steps, _BLOCK + _LOOK_AHEAD), np.uint32)
     shift, odds = np.empty_like(source), np.empty(source.shape, np.float32)
     chosen = np.empty(_BLOCK, np.uint32)
@@ -142,7 +142,7 @@ def _walk(
                 totals[old] - 1 + priors.vocabulary
             )
             for step in range(steps):
-                prefetch(theirs, source[step, i + _LOOK_AHEAD])
+                prefetch(theirs, source[step, i + _LOOK_AHEAD])  # type: ignore[call-arg]
                 proposal = np.uint64(theirs[source[step, i]]) + shift[step, i]
                 proposal = min(proposal, proposal - topics)  # Modulo: unsigned, the wrong one is the larger.
                 proposed = (counts[proposal] + prior) * inverse[proposal]
@@ -193,5 +193,5 @@ def _draw(
             peer += peer >= twin[i]  # Any token of the column but this one.
             from_peer = pick < peers[i]
             source[step, i] = peer if from_peer else twin[i]
-            shift[step, i] = 0 if from_peer else min(np.int64((pick - peers[i]) * (1 / prior)), topics - 1)
+            shift[step, i] = 0 if from_peer else min(int((pick - peers[i]) * (1 / prior)), topics - 1)
     return state

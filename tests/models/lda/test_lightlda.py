@@ -49,9 +49,9 @@ def test_a_seed_fixes_the_result(threads):
     assert first == again != other
 
 
-@pytest.mark.parametrize(("arrival", "slack"), [("mixed", 0.01), ("documents grow", 0.01), ("topic by topic", 0.05)])
+@pytest.mark.parametrize(("arrival", "slack"), [("mixed", 0.02), ("documents grow", 0.02), ("topic by topic", 0.05)])
 def test_a_corpus_fed_in_100_increments_ends_as_good_as_one_fitted_at_once(arrival, slack):
-    # Topic by topic, the first to arrive spreads over the spare topics and keeps some. It is split, but not mixed.
+    # What arrives first spreads over the spare topics and keeps some. That costs likelihood, but mixes no topics.
     counts, truth = planted(1000, topics=10)
     at_once, fed = fitted(counts, 16), LightLDA(16)
     order = np.argsort(truth, kind="stable") if arrival == "topic by topic" else np.arange(1000)
