@@ -3,7 +3,8 @@
 A row is a click when it has an `ad`, and a search otherwise.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
@@ -20,7 +21,7 @@ SCHEMA = pl.Schema(
         "ts": pl.Float64(),  # epoch seconds, never past the arrival; null in an undated log
         "count": pl.Int64(),  # a search of count 0 only reports: one showing of `shown`, or a vendor's facts
         "id": pl.String(),  # marks repeats
-        "query_id": pl.String(),  # joins a click to its search; on a search it defaults to `id`
+        "query_id": pl.String(),  # joins a click to the search that has it as `id`, or as its own `query_id`
         "position": pl.Int32(),  # from 1: of the clicked ad, or of the first ad in `shown` (null is 1)
         "shown": pl.List(pl.String()),
         "bid_on": pl.Boolean(),  # an export marks the term as added or excluded
@@ -34,6 +35,8 @@ SCHEMA = pl.Schema(
     }
 )
 _DEFAULTS = {"count": 1, "backfill": False, "ranks": True}
+_EMPTY = {name: pl.Series(name, dtype=dtype) for name, dtype in {**SCHEMA, "click": pl.Boolean()}.items()}
+_TEXTS = ("query", "ad", "user", "id", "query_id")
 _LAST_TIME = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 
 IS_CLICK = pl.col("ad").is_not_null()
@@ -48,10 +51,14 @@ class Admitted(NamedTuple):
 
 def conform(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with exactly the columns of `SCHEMA`; those that it lacks take their defaults."""
-    return _with_columns(frame, SCHEMA).select(
-        (pl.col(name).fill_null(_DEFAULTS[name]) if name in _DEFAULTS else pl.col(name)).cast(dtype)
-        for name, dtype in SCHEMA.items()
-    )
+    held = {column.name: column for column in frame}
+    columns = []
+    for name, dtype in SCHEMA.items():
+        column = held[name] if name in held else _EMPTY[name].clear(frame.height)
+        if column.dtype != dtype:
+            column = column.cast(dtype)
+        columns.append(column.fill_null(_DEFAULTS[name]) if name in _DEFAULTS and column.has_nulls() else column)
+    return pl.DataFrame(columns)
 
 
 def totals(events: pl.DataFrame) -> tuple[int, int]:
@@ -67,27 +74,31 @@ def admit(rows: pl.DataFrame, *, normalised: bool = False) -> Admitted:
     `rows` has any of the columns of `SCHEMA`. `count` and `position` may be floats, and `ts` epoch seconds or
     milliseconds. A true in an extra column, `click`, says that the row must name an ad.
     """
-    rows = _with_columns(rows, {**SCHEMA, "click": pl.Boolean()})
+    filled = frozenset(column.name for column in rows if column.null_count() < rows.height)
+    rows = rows.hstack([_EMPTY[name].clear(rows.height) for name in _EMPTY.keys() - set(rows.columns)])
     if not normalised:
-        rows = rows.with_columns(normalise_column(rows["query"]))
-    ts = pl.col("ts")
-    rows = rows.with_columns(
-        *(_unless_blank(name) for name in ("query", "ad", "user", "id", "query_id")),
-        pl.when(ts >= _LAST_TIME).then(ts / 1000).otherwise(ts),
-    )
-    rules = list(_rules())
-    broken = pl.coalesce(pl.when(test).then(number) for number, (test, _, _) in enumerate(rules))
-    rows = rows.with_columns(broken=broken).with_row_index("at")
-    refused = rows.select("at", "broken").drop_nulls()
-    refusals = [Refusal(at, *rules[number][1:]) for at, number in refused.iter_rows()]
-    if refusals:
-        rows = rows.filter(pl.col("broken").is_null())
+        rows = rows.hstack([normalise_column(rows.drop_in_place("query"))])
+    tidied, broken, reasons = _checks(filled)
+    rows = rows.lazy().with_columns(tidied).with_columns(broken=broken).with_row_index("at").collect()
+    if rows["broken"].null_count() == rows.height:
+        return Admitted(conform(rows), rows["at"], [])
+    refusals = [Refusal(at, *reasons[number]) for at, number in rows.select("at", "broken").drop_nulls().iter_rows()]
+    rows = rows.filter(pl.col("broken").is_null())
     return Admitted(conform(rows), rows["at"], refusals)
 
 
-def _with_columns(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
-    held = set(frame.columns)
-    return frame.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in held)
+@lru_cache(maxsize=64)
+def _checks(filled: frozenset[str]) -> tuple[list[pl.Expr], pl.Expr, list[tuple[Cause, str]]]:
+    """For rows with these columns: how to tidy them, the number of the first rule that a row breaks, and the rules.
+
+    On a small batch, planning a query costs more than running it, so rules for empty columns are left out.
+    """
+    ts = pl.col("ts")
+    tidied = [_unless_blank(name) for name in _TEXTS if name in filled]
+    tidied.append(pl.when(ts >= _LAST_TIME).then(ts / 1000).otherwise(ts))
+    rules = [rule for rule in _rules() if (filled | {"query"}).intersection(rule[0].meta.root_names())]
+    broken = pl.coalesce(pl.when(test).then(number) for number, (test, _, _) in enumerate(rules))
+    return tidied, broken, [(cause, detail) for _, cause, detail in rules]
 
 
 def _unless_blank(name: str) -> pl.Expr:
@@ -119,7 +130,7 @@ def _rules() -> Iterator[tuple[pl.Expr, Cause, str]]:
     )
     yield ~pl.col("ts").is_between(0, _LAST_TIME), Cause.BAD_TIME, "`ts` is not a time since 1970"
     sizes = {"query": limits.QUERY_BYTES, "ad": limits.AD_BYTES}
-    for name in ("query", "ad", "user", "id", "query_id"):
+    for name in _TEXTS:
         most = sizes.get(name, limits.ID_BYTES)
         yield pl.col(name).str.contains("\0", literal=True), Cause.NUL, f"`{name}` holds a NUL character"
         yield pl.col(name).str.len_bytes() > most, Cause.TOO_LARGE, f"`{name}` is over {most:,} bytes"

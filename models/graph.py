@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import log
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -18,6 +19,9 @@ days. The sum is the same in any order; its decayed value at time t is exp(store
 SEARCHERS = ("searcher_1", "searcher_2", "searcher_3")
 """Fingerprints of up to three distinct users of a query."""
 
+Places = npt.NDArray[np.uint32]
+"""For each event, the number of its query's row."""
+
 _FACTS = ("bid_on", "competition", "trend")
 _PAIRS_AT_ONCE = 2_000_000
 
@@ -27,22 +31,19 @@ def updated_queries(events: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
     `stored` has one row for each of those queries, null but for `query` where the graph lacks it.
     """
-    places = stored.select("query").with_row_index("place")
-    events = events.join(places, on="query", how="left", maintain_order="left")
-    place, count = events["place"].to_numpy(), events["count"].to_numpy()
-    clicked = events["ad"].is_not_null().to_numpy()
+    places = stored[["query"]].with_row_index("place")
+    place = events[["query"]].join(places, on="query", how="left", maintain_order="left")["place"].to_numpy()
+    count, clicked = events["count"].to_numpy(), events["ad"].is_not_null().to_numpy()
 
-    def summed(chosen: npt.NDArray[np.bool_]) -> pl.Series:
-        total = np.zeros(stored.height, np.int64)
-        np.add.at(total, place[chosen], count[chosen])
-        return pl.Series(total)
-
-    rows = stored.with_columns(new_searches=summed(~clicked), new_clicks=summed(clicked)).with_columns(
-        *_decayed(events, stored),
-        *_searchers(events, stored),
-        searches=pl.col("searches").fill_null(0) + pl.col("new_searches"),
-        clicks=pl.col("clicks").fill_null(0) + pl.col("new_clicks"),
-    )
+    columns = {
+        column.name: column
+        for column in (*stored, *_decayed(events, place, stored), *_searchers(events, place, stored))
+    }
+    for name, chosen in (("searches", ~clicked), ("clicks", clicked)):
+        added = np.zeros(stored.height, np.int64)
+        np.add.at(added, place[chosen], count[chosen])
+        columns |= {name: pl.Series(_filled(stored[name], 0) + added), f"new_{name}": pl.Series(added)}
+    rows = pl.DataFrame(columns)
     for fact in _FACTS:
         if events[fact].null_count() < events.height:
             latest = pl.col(fact).any() if fact == "bid_on" else pl.col(fact).last().cast(pl.Float64).round(6)
@@ -81,21 +82,24 @@ def new_pairs(queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield pairs.with_columns(word_a=words.gather(pairs["word_a"]), word_b=words.gather(pairs["word_b"]))
 
 
-def _decayed(events: pl.DataFrame, stored: pl.DataFrame) -> Iterator[pl.Series]:
-    dated = events.select("place", "ts", "count", "ad").filter(~IS_CLICK, pl.col("count") > 0).drop_nulls("ts")
-    place, ts, weight = dated["place"].to_numpy(), dated["ts"].to_numpy(), np.log(dated["count"].to_numpy())
+def _decayed(events: pl.DataFrame, place: Places, stored: pl.DataFrame) -> Iterator[pl.Series]:
+    ts, count = events["ts"].to_numpy(), events["count"].to_numpy()
+    dated = events["ad"].is_null().to_numpy() & (count > 0) & ~np.isnan(ts)
     for name, tau in DECAY_SECONDS.items():
-        volume = stored[name].fill_null(-np.inf).to_numpy(writable=True)
-        np.logaddexp.at(volume, place, weight + ts / tau)
+        volume = _filled(stored[name], -np.inf)
+        np.logaddexp.at(volume, place[dated], np.log(count[dated]) + ts[dated] / tau)
         yield pl.Series(name, np.where(np.isinf(volume), np.nan, volume), nan_to_null=True)
 
 
-def _searchers(events: pl.DataFrame, stored: pl.DataFrame) -> Iterator[pl.Series]:
-    slots = np.stack([stored[name].fill_null(0).to_numpy() for name in SEARCHERS])  # 0 is an empty slot
-    known = events.select("place", "user").drop_nulls()
-    known = known.filter(pl.Series((slots == 0).any(axis=0)[known["place"].to_numpy()]))
-    place, user = known["place"].to_numpy(), fingerprints(known["user"])
+def _searchers(events: pl.DataFrame, place: Places, stored: pl.DataFrame) -> Iterator[pl.Series]:
+    slots = np.stack([_filled(stored[name], 0) for name in SEARCHERS])  # 0 is an empty slot
+    wanted = np.flatnonzero(events["user"].is_not_null().to_numpy() & (slots == 0).any(axis=0)[place])
+    place, user = place[wanted], fingerprints(events["user"].gather(wanted))
     for name, slot in zip(SEARCHERS, slots, strict=True):
         fits = (slot[place] == 0) & (slots[:, place] != user).all(axis=0)
         slot[place[fits]] = user[fits]
-        yield pl.Series(name, slot).replace(0, None)
+        yield pl.Series(name, slot.copy()).scatter(np.flatnonzero(slot == 0), None)
+
+
+def _filled(column: pl.Series, absent: float) -> npt.NDArray[Any]:
+    return column.fill_null(absent).to_numpy(writable=True)

@@ -80,6 +80,8 @@ def fetch(conn: sa.Connection, table: sa.Table, keys: pl.DataFrame, columns: Seq
 
 def delete(conn: sa.Connection, table: sa.Table, keys: pl.DataFrame) -> None:
     """Deletes the rows that `fetch` would find."""
+    if keys.is_empty():
+        return
     source = "json_each(?) k" if is_sqlite(conn) else _unnest(table, keys)
     chosen = f"SELECT {', '.join(_key_values(conn, keys))} FROM {source}"
     for parameters in _key_parameters(conn, keys):
@@ -119,9 +121,9 @@ def unpack(data: bytes) -> pl.DataFrame:
 
 def _frame(rows: Sequence[Sequence[Any]], columns: Sequence[sa.ColumnElement[Any]]) -> pl.DataFrame:
     values = zip(*rows, strict=True) if rows else [()] * len(columns)
+    typed = ((column.name, _DTYPES[column.type.python_type]) for column in columns)
     return pl.DataFrame(
-        pl.Series(column.name, list(found), _DTYPES[column.type.python_type], strict=False)
-        for column, found in zip(columns, values, strict=True)
+        [pl.Series(name, found, dtype, strict=False) for (name, dtype), found in zip(typed, values, strict=True)]
     )
 
 

@@ -25,6 +25,8 @@ class Sifted(NamedTuple):
 
 def sift_events(conn: sa.Connection, events: pl.DataFrame) -> Sifted:
     """Events that come from no file are always fresh."""
+    if events["source"].null_count() == events.height:
+        return Sifted(np.ones(events.height, np.bool_), pl.DataFrame())
     bit = pl.when(pl.col("row").is_between(0, 1 << 60)).then(pl.col("row") * _BITS_A_ROW)
     return _sift(conn, events.select("source", bit=bit + pl.when(IS_CLICK).then(_CLICK).otherwise(_SEARCH)))
 

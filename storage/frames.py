@@ -10,7 +10,7 @@ from storage import bulk
 
 def pack_events(events: pl.DataFrame) -> bytes:
     """Columns without a value are left out."""
-    return bulk.pack(events.select(column.name for column in events if column.null_count() < events.height))
+    return bulk.pack(pl.DataFrame([column for column in events if column.null_count() < events.height]))
 
 
 def unpack_events(packed: Sequence[bytes]) -> pl.DataFrame:

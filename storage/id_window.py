@@ -30,10 +30,10 @@ class Page(NamedTuple):
     def of(cls, entries: pl.DataFrame) -> "Page":
         prints = fingerprints(entries["key"])
         order = np.argsort(prints)
-        return cls(prints[order], entries.select(ENTRY.names())[order])
+        return cls(prints[order], entries[order])
 
     def matching(self, prints: Prints) -> pl.DataFrame:
-        starts, ends = (np.searchsorted(self.prints, prints, side=side) for side in ("left", "right"))
+        starts, ends = np.searchsorted(self.prints, prints), np.searchsorted(self.prints, prints, side="right")
         lengths = ends - starts
         return self.entries[np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())]
 
@@ -63,12 +63,12 @@ class IdWindow:
         """For each key, its entries in the latest batch that had any."""
         prints = fingerprints(keys)
         batches = self._index.find(prints)
+        if not (batches >= 0).any():
+            return pl.DataFrame(schema=ENTRY)
         hits = pl.DataFrame({"batch": batches, "print": prints}).filter(batches >= 0).unique()
         found = [
             self._page(conn, batch).matching(part["print"].to_numpy()) for (batch,), part in hits.group_by("batch")
         ]
-        if not found:
-            return pl.DataFrame(schema=ENTRY)
         return pl.concat(found).join(keys.filter(batches >= 0).to_frame("key"), on="key", how="semi")
 
     def add(self, conn: sa.Connection, page: Page, uptime: float) -> None:

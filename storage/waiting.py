@@ -41,7 +41,8 @@ def older_than(conn: sa.Connection, uptime: float) -> pl.DataFrame:
 
 def remove(conn: sa.Connection, events: pl.DataFrame) -> None:
     """Takes what `for_searches` or `older_than` returned."""
-    bulk.delete(conn, waiting, events.select("query_id", "number"))
+    if events.height:
+        bulk.delete(conn, waiting, events["query_id", "number"])
 
 
 def _events(rows: pl.DataFrame) -> pl.DataFrame:

@@ -107,18 +107,20 @@ class Fold:
     def _match(self, conn: Connection, events: pl.DataFrame) -> _Matched:
         keys = events.select(joins.REPEAT_KEY).to_series()
         seen = self._window.look_up(conn, keys.drop_nulls())["key"]
-        fresh = events.filter(keys.is_null() | (keys.is_first_distinct() & ~keys.is_in(seen.implode())))
+        fresh = events
+        if len(seen) or keys.drop_nulls().n_unique() < keys.count():
+            fresh = events.filter(keys.is_null() | (keys.is_first_distinct() & ~keys.is_in(seen.implode())))
         page = Page.of(joins.entries(fresh))
+        matched = _Matched(fresh, page, fresh.clear(), fresh.clear(), events.height - fresh.height)
+        if waiting.since(conn) is None and not fresh["query"].has_nulls():
+            return matched
 
-        offered = joins.offered_ids(page.entries) if waiting.since(conn) is not None else keys.clear()
-        released = waiting.for_searches(conn, offered)
+        released = waiting.for_searches(conn, joins.offered_ids(page.entries))
         orphans = pl.concat([released.drop("number"), fresh.filter(joins.NEEDS_QUERY)])
-        ready = fresh
-        if orphans.height:
-            known = pl.concat([self._window.look_up(conn, joins.wanted_keys(orphans)), page.entries])
-            orphans = forgotten.anonymise(conn, joins.joined(orphans, known))
-            ready = pl.concat([fresh, orphans]).filter(~joins.NEEDS_QUERY)
-        return _Matched(ready, page, orphans.filter(joins.NEEDS_QUERY), released, events.height - fresh.height)
+        known = pl.concat([self._window.look_up(conn, joins.wanted_keys(orphans)), page.entries])
+        orphans = forgotten.anonymise(conn, joins.joined(orphans, known))
+        ready = pl.concat([fresh, orphans]).filter(~joins.NEEDS_QUERY)
+        return matched._replace(events=ready, orphans=orphans.filter(joins.NEEDS_QUERY), released=released)
 
     def _summed(self, events: pl.DataFrame, new_queries: int, repeats: int) -> graph.Totals:
         old, now, live = self._totals, time.time(), pl.col("source").is_null()

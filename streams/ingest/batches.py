@@ -143,6 +143,8 @@ def batch_topic(app: faust.App, feed: Feed, names: list[str]) -> faust.TopicT:
     numbers = count(1)
 
     class Thread(driver.AIOKafkaConsumerThread):
+        logger = driver.logger
+
         def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
             feed.connect()
             return feed.consumer
@@ -157,6 +159,8 @@ def batch_topic(app: faust.App, feed: Feed, names: list[str]) -> faust.TopicT:
             return {at: [ConsumerRecord(*at, next(numbers), 0, 0, None, batches, 0, 0, 0, ())]}
 
     class Consumer(driver.Consumer):
+        logger = driver.logger
+
         def _new_consumer_thread(self) -> Thread:
             return Thread(self, loop=self.loop, beacon=self.beacon)
 
