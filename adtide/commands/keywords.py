@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +12,11 @@ from adtide.command import Panel, command
 from adtide.output import note, print_json, print_table
 from models.answers import KeywordList
 from models.errors import UserError
-from models.keywords.options import Match
+from models.keywords.options import KeywordOptions, Match, Method
 
 if TYPE_CHECKING:
     from adtide.settings import Settings
+    from storage.database import Database
     from streams.keywords.suggester import Suggester
 
 _FILTERS, _EXPORT = "Filters", "Export"
@@ -38,6 +40,9 @@ def keywords(
     deny: Annotated[
         list[str] | None, typer.Option(help="A word or phrase to leave out; repeatable.", rich_help_panel=_FILTERS)
     ] = None,
+    method: Annotated[
+        Method, typer.Option(help="adtide's own, or the keyword paper's with one of its samplers.")
+    ] = Method.ADTIDE,
     csv: Annotated[
         bool, typer.Option("--csv", help="Print CSV for Google Ads Editor.", rich_help_panel=_EXPORT)
     ] = False,
@@ -45,17 +50,13 @@ def keywords(
     match: Annotated[Match, typer.Option(help="The CSV's match type.", rich_help_panel=_EXPORT)] = Match.PHRASE,
 ) -> None:
     """A seed's rivals, and the long-tail keywords worth bidding on. Without a seed, proposes some."""
-    from dataclasses import replace
-
-    from streams.keywords.suggester import Suggester
-
     if seed and batch:
         raise UserError("Give a seed or --batch, not both.")
     if csv and not (seed or batch):
         raise UserError("--csv needs a seed or --batch.")
     options = settings.keywords.with_limits(top, min_words, min_searches)
     options = replace(options, deny_words=(*options.deny_words, *(deny or ())))
-    suggester = Suggester(settings.database(), options)
+    suggester = _suggester(settings.database(), options, method)
     if not (seed or batch):
         _propose(suggester, options.top, as_json=settings.as_json)
         return
@@ -65,6 +66,16 @@ def keywords(
         return
     for answer in lists:
         (print_json if settings.as_json else _print)(answer)
+
+
+def _suggester(db: "Database", options: KeywordOptions, method: Method) -> "Suggester":
+    if method is Method.ADTIDE:
+        from streams.keywords.suggester import Suggester
+
+        return Suggester(db, options)
+    from streams.keywords.paper import PaperSuggester
+
+    return PaperSuggester(db, options, "gibbs" if method is Method.GIBBS else "lightlda")
 
 
 def _lines(path: Path) -> list[str]:

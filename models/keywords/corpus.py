@@ -52,5 +52,5 @@ class Corpus:
                 heat = pl.col("slow").fill_null(recent + pl.col("volume").log())
                 rows = rows.top_k(self._most, by=[heat, pl.col("words").hash()])
             # Strings are views: without a copy, the queries that left would stay in memory.
-            self._parts = [rows.with_columns(pl.col("words") + "")]
+            self._parts = [rows.sort("words").with_columns(pl.col("words") + "")]
         return self._parts[0]

@@ -7,7 +7,7 @@ from models.keywords.options import KeywordOptions
 from models.keywords.privacy import looks_private
 from models.keywords.traffic import Traffic
 from models.text import normalise
-from models.words import split_words
+from models.words import join_words, split_words
 
 
 class Removed(StrEnum):
@@ -26,6 +26,10 @@ class Removed(StrEnum):
 def as_term(text: str) -> str:
     """Any text as the learner names terms: its words, with a space between them."""
     return " ".join(split_words(normalise(text)))
+
+
+def as_typed(term: str) -> str:
+    return join_words(term.split(" "))
 
 
 def holds(words: str, term: str) -> bool:

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from models.keywords.filters import Filters
-from models.keywords.profile import Profile, Weights
+from models.keywords.filters import Filters, holds
+from models.keywords.profile import LONGEST_PHRASE, Profile, Usage, Weights
 from models.keywords.variants import Wordings
 
-_WEAKEST_RIVAL = 0.05
+_WEAKEST, _WEAK, _CLIFF = 0.01, 0.1, 0.25
 _ADVISERS = 10
 
 
@@ -30,18 +30,23 @@ class Neighbourhood(NamedTuple):
 
 
 def related_terms(seed: str, rivals: Weights, filters: Filters, top: int) -> dict[str, float]:
-    """The best rivals, less other spellings of the seed or of each other, and phrases that only extend a word."""
+    """The best rivals, less other spellings of the seed or of each other, and phrases that only extend one."""
     seen, own = Wordings(), set(seed.split(" "))
     seen.add(seed.split(" "))
-    found: dict[str, int] = {}
+    found: dict[str, float] = {}
+    best = last = 0
     for term, weight in rivals.items():
         words = term.split(" ")
         nested = own <= set(words) or own >= set(words)
-        extends = len(words) > 1 and any(rivals.get(word, 0) > weight / 2 for word in words)
-        if len(found) < top and not (nested or extends or filters.denies(words)) and seen.add(words):
-            found[term] = weight
-    best = max(found.values(), default=1)
-    return {term: round(weight / best, 3) for term, weight in found.items() if weight >= _WEAKEST_RIVAL * best}
+        extends = any(rivals.get(part, 0) > weight / 2 for part in runs(words))
+        if nested or extends or filters.denies(words) or not seen.add(words):
+            continue
+        best = best or weight
+        # A market ends where the scores fall off a cliff.
+        if len(found) == top or weight < _WEAKEST * best or (weight < _CLIFF * last and weight < _WEAK * best):
+            break
+        found[term], last = round(weight / best, 3), weight
+    return found
 
 
 def second_hop(company: Mapping[str, float], profiles: Mapping[str, Profile]) -> Weights:
@@ -53,11 +58,23 @@ def second_hop(company: Mapping[str, float], profiles: Mapping[str, Profile]) ->
     return ranked(votes, _ADVISERS)
 
 
+def runs(words: list[str]) -> list[str]:
+    """The terms that a longer one may be made of."""
+    sizes = range(1, min(len(words), LONGEST_PHRASE + 1))
+    return [" ".join(words[at : at + size]) for size in sizes for at in range(len(words) - size + 1)]
+
+
+def main_parts(usage: Mapping[str, Usage]) -> Weights:
+    """Of the known `runs` of a seed, those that are not inside another. The rarer, the more it says."""
+    whole = [term for term in usage if not any(term != other and holds(other, term) for other in usage)]
+    return ranked({term: usage[term].queries ** -0.5 for term in whole if not usage[term].stop})
+
+
 def advised(nearest: Weights, profiles: Mapping[str, Profile]) -> Weights:
-    """The terms of `second_hop`, with the votes of their own rivals."""
+    """Terms near a seed, with the votes of their own rivals."""
     votes: defaultdict[str, float] = defaultdict(float)
     for term, weight in nearest.items():
-        votes[term] += 1000 * weight
+        votes[term] += 500 * weight
         for rival, share in profiles[term].rivals.items() if term in profiles else ():
             votes[rival] += weight * share
     return ranked(votes)

@@ -15,6 +15,14 @@ _RANGES = {
 }
 
 
+class Method(StrEnum):
+    """How a list is made: adtide's way, or the keyword paper's with either of its samplers."""
+
+    ADTIDE = "adtide"
+    LIGHTLDA = "lightlda"
+    GIBBS = "gibbs"
+
+
 class Match(StrEnum):
     """Google's match types."""
 

@@ -4,6 +4,11 @@ from typing import NamedTuple
 
 import msgspec
 
+LONGEST_PHRASE = 4
+"""In words."""
+NAME_SHARE = 0.3
+"""A phrase is a name if it accounts for this much of its rarest word's use."""
+
 Weights = dict[str, int]
 """Terms or words, the strongest first, in thousandths of the strongest."""
 
@@ -14,6 +19,8 @@ class Usage(NamedTuple):
     queries: int
     """The distinct queries that hold it."""
     stop: bool
+    shown: bool
+    """Whether a list may name it: it is no stop word, and enough people typed it."""
     topics: bytes
     """Its main topics, the first first: pairs of little-endian uint16, a topic and its thousandths."""
 
@@ -54,7 +61,7 @@ class Report(msgspec.Struct, frozen=True):
     round: int = 0
     updated: float | None = None
     seconds: float = 0.0
-    """The processor time that it took."""
+    """The processor time that the learner used while it ran."""
     queries: int = 0
     words: int = 0
     phrases: int = 0

@@ -3,18 +3,20 @@
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from math import log, log1p, sqrt
+from math import log, log1p
 from typing import NamedTuple
 
 from models.answers import Keyword
-from models.keywords.filters import Removed
-from models.keywords.profile import Usage, Weights
+from models.keywords.filters import Removed, as_typed
+from models.keywords.profile import NAME_SHARE, Usage, Weights
 from models.keywords.traffic import Period, Traffic
 from models.keywords.variants import Wordings
-from models.words import join_words
 
-_UNKNOWN_WORD = Usage(1, False, b"")
-_LEAST_FIT = 0.1
+_UNKNOWN_WORD = Usage(queries=1, stop=False, shown=False, topics=b"")
+_OFF_TOPIC, _DOUBTFUL, _FEW = 0.02, 0.15, 3
+_SURE_QUERIES = 10
+_RAGGED = 0.3
+_STRAYED = 0.4
 _BARE_FIT = 0.15
 _USUAL_COMPETITION = 0.3
 _REPEAT = 0.8
@@ -28,27 +30,55 @@ class Candidate(NamedTuple):
     words: list[str]
     term: str
 
+    def keyword(self, seed: str, via: str, score: float, topic: int | None, period: Period | None) -> Keyword:
+        return Keyword(
+            keyword=self.traffic.query,
+            kind="expansion" if self.term == seed else "competitor",
+            via=as_typed(via),
+            score=round(score, 4),
+            searches=self.traffic.volume,
+            clicks=self.traffic.clicks,
+            competition=self.traffic.competition,
+            trend=self.traffic.trend(period),
+            topic=topic,
+        )
+
 
 class Market(NamedTuple):
     seed: str
+    evidence: int
+    """How many queries hold the seed. From a handful, its rivals are guesses."""
     related: Mapping[str, float]
     company: Mapping[str, Weights]
     """The neighbours of the seed and of each related term."""
     usage: Mapping[str, Usage]
-    """Of those terms, and of the candidates' words."""
+    """Of those terms, and of the words of the seed and the candidates."""
     queries: int
     """The size of the corpus."""
+
+
+class _Scored(NamedTuple):
+    score: float
+    relevance: float
+    via: str
+    candidate: Candidate
 
 
 class Ranker:
     def __init__(self, market: Market, period: Period | None) -> None:
         self._market, self._period = market, period
-        self._voters = {market.seed: 2.0, **market.related}
+        words = market.seed.split(" ")
+        self._own = {*words, *market.company[market.seed]}
+        # "dog food" describes, and a query with neither word has strayed. "home depot" names, and lowes has not.
+        rarest = min(market.usage.get(word, _UNKNOWN_WORD).queries for word in words)
+        self._describes = set(words) if market.evidence < NAME_SHARE * rarest else set()
         self._votes: defaultdict[str, float] = defaultdict(float)
-        topics: defaultdict[int, float] = defaultdict(float)
-        for term, weight in self._voters.items():
+        self._voters = sum(market.related.values())
+        for term, weight in market.related.items():
             for word in market.company.get(term, ()):
                 self._votes[word] += weight
+        topics: defaultdict[int, float] = defaultdict(float)
+        for term, weight in {market.seed: max(self._voters, 1), **market.related}.items():
             for topic, share in self._topics(term):
                 topics[topic] += weight * share
         main = max(topics.values(), default=1)
@@ -57,45 +87,54 @@ class Ranker:
 
     def rank(self, candidates: Iterable[Candidate], top: int, removed: Counter[str]) -> list[Keyword]:
         """The best `top`. What is off the seed's topic, or repeats a better keyword, is counted in `removed`."""
-        scored = sorted(((*self._score(each), each) for each in candidates), key=lambda item: (-item[0], item[2].words))
-        seen, repeats, kept = Wordings(), Counter[str](), []
-        for score, via, candidate in scored:
-            if not score:
+        least = _OFF_TOPIC if self._market.evidence >= _SURE_QUERIES else _DOUBTFUL
+        seen, repeats, kept = Wordings(), Counter[str](), list[_Scored]()
+        for each in sorted(map(self._score, candidates), key=lambda each: (-each.score, each.candidate.words)):
+            # A list is not padded with doubtful keywords, but a few are better than none.
+            if each.relevance < (_DOUBTFUL if len(kept) >= _FEW else least):
                 removed[Removed.OFF_TOPIC] += 1
-            elif seen.add(self._content(candidate.words)):
-                kept.append((score * _REPEAT ** repeats[via], via, candidate))
-                repeats[via] += 1
+            elif seen.add(self._content(each.candidate.words)):
+                kept.append(each._replace(score=each.score * _REPEAT ** repeats[each.via]))
+                repeats[each.via] += 1
             else:
                 removed[Removed.NEAR_DUPLICATE] += 1
-        kept.sort(key=lambda item: -item[0])
-        return [self._keyword(*item) for item in kept[:top]]
+        return [self._keyword(each) for each in sorted(kept, key=lambda each: -each.score)[:top]]
 
-    def _score(self, candidate: Candidate) -> tuple[float, str]:
-        """With the word or the rival that it was reached through."""
-        own, is_expansion = candidate.term.split(" "), candidate.term == self._market.seed
-        extra = [word for word in self._content(candidate.words) if word not in own]
-        fit, via = _BARE_FIT, candidate.term
-        if extra:
-            weights = [self._word(word)[0] for word in extra]
-            fits = [weight * self._fit(word, candidate.term) for word, weight in zip(extra, weights, strict=True)]
-            fit, via = sum(fits) / sum(weights), extra[fits.index(max(fits))]
-        if is_expansion:
-            relevance = 0.4 + 0.6 * fit if extra else fit
-        else:
-            relevance, via = (
-                0.8 * sqrt(self._market.related[candidate.term]) * fit * (fit >= _LEAST_FIT),
-                candidate.term,
-            )
+    def _score(self, candidate: Candidate) -> _Scored:
+        relevance, via = self._relevance(candidate)
         traffic = candidate.traffic
         competition, trend = traffic.competition, traffic.trend(self._period)
         reach = log1p(traffic.volume) / (log1p(traffic.volume) + 2)
         openness = 1 - 0.6 * (_USUAL_COMPETITION if competition is None else competition)
-        return relevance * reach * openness * (1 if trend is None else min(max(trend, 0.25), 4) ** 0.2), via
+        rising = 1 if trend is None else min(max(trend, 0.25), 4) ** 0.2
+        return _Scored(relevance * reach * openness * rising, relevance, via, candidate)
+
+    def _relevance(self, candidate: Candidate) -> tuple[float, str]:
+        """From 0 to 1, with the word or the rival that the query is reached through."""
+        words, term = candidate.words, candidate.term
+        content = self._content(words)
+        extra = [word for word in content if word not in term.split(" ")]
+        fit, via = _BARE_FIT, term
+        if extra:
+            weights = [self._word(word)[0] for word in extra]
+            fits = [weight * self._fit(word, term) for word, weight in zip(extra, weights, strict=True)]
+            fit, via = sum(fits) / sum(weights), extra[fits.index(max(fits))]
+        # A query that starts or ends with a stop word is mostly an address, or was cut short.
+        whole = 1 if content[:1] == words[:1] and content[-1:] == words[-1:] else _RAGGED
+        if term == self._market.seed:
+            return whole * (0.25 + 0.75 * fit if extra else fit), via
+        sure = min(self._market.evidence / _SURE_QUERIES, 1) ** 2
+        if self._describes and self._describes.isdisjoint(words):
+            sure *= _STRAYED
+        return whole * sure * 0.8 * self._market.related[term] ** 0.3 * fit**1.5, term
 
     def _fit(self, word: str, term: str) -> float:
-        """How much a word belongs to the market. Its query's term has no vote, or "target heart rate" would pass."""
-        votes = self._votes.get(word, 0) - self._voters[term] * (word in self._market.company.get(term, ()))
-        return 1 - (1 - max(votes, 0) / (abs(votes) + 1)) * (1 - self._word(word)[1])
+        """How much a word belongs to the market. A term cannot vouch for its own queries: "target heart rate"."""
+        weight = self._market.related.get(term, 0)
+        votes = self._votes.get(word, 0) - weight * (word in self._market.company.get(term, ()))
+        with_rivals = min(max(votes, 0) / (0.5 + 0.5 * (self._voters - weight)), 1)
+        with_seed = (0.3 if term == self._market.seed else 0.7) * (word in self._own)
+        return 1 - (1 - with_seed) * (1 - 0.7 * with_rivals) * (1 - 0.7 * self._word(word)[1])
 
     def _word(self, word: str) -> tuple[float, float]:
         """How telling it is, and how much of it lies in the market's topics."""
@@ -112,21 +151,12 @@ class Ranker:
     def _topics(self, term: str) -> Iterable[tuple[int, int]]:
         return struct.iter_unpack("<HH", self._market.usage.get(term, _UNKNOWN_WORD).topics)
 
-    def _keyword(self, score: float, via: str, candidate: Candidate) -> Keyword:
+    def _keyword(self, scored: _Scored) -> Keyword:
+        score, _, via, candidate = scored
         topics: defaultdict[int, float] = defaultdict(float)
         for word in self._content(candidate.words):
             for topic, share in self._topics(word):
                 # Leaning towards the market's topics gathers a list into a few ad groups.
                 topics[topic] += self._word(word)[0] * share * (0.2 + self._seed_topics.get(topic, 0))
-        traffic = candidate.traffic
-        return Keyword(
-            keyword=traffic.query,
-            kind="expansion" if candidate.term == self._market.seed else "competitor",
-            via=join_words(via.split(" ")),
-            score=round(score, 4),
-            searches=traffic.volume,
-            clicks=traffic.clicks,
-            competition=traffic.competition,
-            trend=traffic.trend(self._period),
-            topic=max(topics, key=topics.__getitem__, default=None),
-        )
+        main = max(topics, key=topics.__getitem__, default=None)
+        return candidate.keyword(self._market.seed, via, score, main, self._period)

@@ -15,18 +15,18 @@ _PATHS = 100
 _HOSTS = 1_000
 _CANDIDATES = 80
 _ADVISERS = 10
-_ADVICE = 3.0
+_ADVICE = 4.0
 
 
 class Weights(NamedTuple):
     """A candidate's score is the exponential of its features, summed with these weights."""
 
-    contexts: float = 2.15
-    topics: float = 2.4
+    contexts: float = 2.0
+    topics: float = 3.5
     places: float = 7.5
-    alone: float = -0.45
-    thin: float = -2.1
-    typed_together: float = -0.65
+    alone: float = -0.4
+    thin: float = -2.2
+    typed_together: float = -2.5
     loose: float = -2.0
     akin: float = 1.5
 
@@ -98,7 +98,8 @@ class RivalFinder:
         score += WEIGHTS.loose * (self._terms.loose[rival] & ~akin)
         score += WEIGHTS.akin * (self._terms.loose[seed] & akin)
         if is_word.any():
-            score[is_word] += WEIGHTS.typed_together * (together[row[is_word], rival[is_word]] > 0)
+            rarer = np.minimum(self._terms.counts[seed], self._terms.counts[rival])[is_word]
+            score[is_word] += WEIGHTS.typed_together * np.sqrt(together[row[is_word], rival[is_word]] / rarer)
         if self._topics is not None:
             rivals = np.split(rival, found.indptr[1:-1])
             shared = [self._topics[each] @ self._topics[one] for one, each in zip(seeds, rivals, strict=True)]

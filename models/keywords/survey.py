@@ -39,7 +39,7 @@ class Survey:
         self._finder = RivalFinder(terms, contexts, self._volumes, eligible, self._roots)
 
     def profiles(self, ids: Ids) -> pl.DataFrame:
-        """For each term: `term`, `shown`, the fields of its `Usage`, and its `profile` as MessagePack."""
+        """For each term: `term`, the fields of its `Usage`, and its `profile` as MessagePack."""
         company = self._contexts.association[ids].multiply(self._contexts.together[ids].sqrt()).tocsr()
         company.data *= self.shown[company.indices]
         is_word = ids < self.terms.words

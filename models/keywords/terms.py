@@ -6,19 +6,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from models.keywords.profile import LONGEST_PHRASE, NAME_SHARE
+
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 
 MAX_WORDS = 50_000
 MAX_PHRASES = 20_000
-LONGEST_PHRASE = 4
 UNKNOWN = -1
 """The id of a word that is too rare to learn from, and of what lies past the edge of a query."""
 
 _PHRASE_LIFT = 20.0
-_PHRASE_SHARE = 0.2
-_NAME_SHARE = 0.3
+_PHRASE_SHARE = 0.3
 _FRAGMENT_SHARE = 0.7
 
 
@@ -75,19 +75,17 @@ def find_terms(queries: pl.Series) -> Terms:
     stop = _stop_words(found[0], word_counts, len(queries))
 
     parts = [np.arange(words, dtype=np.int32)[:, None]]
-    grams, gram_counts, gram, total = parts[0], word_counts, found[0].term, words
+    grams, gram_counts, gram, total = parts[0], word_counts, found[0].term.astype(np.int64), words
     for size in range(2, LONGEST_PHRASE + 1):
         # Only a run of words that recurs can be the start of a longer one that does.
         following = text.following(at, size - 1)
         at, gram, following = (column[following != UNKNOWN] for column in (at, gram, following))
-        keys, gram, counts = np.unique(
-            gram.astype(np.int64) * words + following, return_inverse=True, return_counts=True
-        )
+        keys, gram, counts = np.unique(gram * words + following, return_inverse=True, return_counts=True)
         heads, tails = np.divmod(keys, max(words, 1))
         grams = np.column_stack([grams[heads], tails.astype(np.int32)])
         recurs = counts >= min_support(len(queries))
         holds = recurs & ~stop[grams[:, 0]] & ~stop[tails]
-        holds &= _cohere(counts, gram_counts[heads], word_counts[grams].min(axis=1), word_counts[tails], len(text.word))
+        holds &= _cohere(counts, gram_counts[heads], word_counts[tails], len(text.word))
         kept = np.flatnonzero(holds)
         kept = kept[np.argsort(-counts[kept], kind="stable")[: MAX_PHRASES >> (size - 1)]]
         term = np.full(len(keys), UNKNOWN, np.int32)
@@ -103,7 +101,7 @@ def find_terms(queries: pl.Series) -> Terms:
     places = _places(everywhere, total)
     stop = np.pad(stop, (0, total - words))
     counts = places.sum(axis=1)
-    loose = counts < _NAME_SHARE * np.where(padded == UNKNOWN, np.inf, counts[padded]).min(axis=1)
+    loose = counts < NAME_SHARE * np.where(padded == UNKNOWN, np.inf, counts[padded]).min(axis=1)
     return Terms(names, words, padded, everywhere, counts, places, stop, _fragments(names, places), loose)
 
 
@@ -141,11 +139,9 @@ def _places(found: Occurrences, terms: int) -> NDArray[np.int64]:
     return np.bincount(found.term * 4 + found.place, minlength=terms * 4).reshape(terms, 4)
 
 
-def _cohere(
-    counts: NDArray[np.int64], head: NDArray[np.int64], rarest: NDArray[np.int64], tail: NDArray[np.int64], tokens: int
-) -> Flags:
-    """Whether runs of words are far commoner than chance or, as in one market's export, much of a word's use."""
-    return (counts * tokens >= _PHRASE_LIFT * head * tail) | (counts >= _PHRASE_SHARE * rarest)
+def _cohere(counts: NDArray[np.int64], head: NDArray[np.int64], tail: NDArray[np.int64], tokens: int) -> Flags:
+    """Whether runs of words are far commoner than chance or, like the product of one market, seldom apart."""
+    return (counts * float(tokens) >= _PHRASE_LIFT * head * tail) | (counts >= _PHRASE_SHARE * np.maximum(head, tail))
 
 
 def _stop_words(found: Occurrences, counts: NDArray[np.int64], queries: int) -> Flags:
@@ -153,7 +149,7 @@ def _stop_words(found: Occurrences, counts: NDArray[np.int64], queries: int) -> 
 
     Frequency alone would not do: in one market's export, the busiest word is the product.
     """
-    everywhere = counts >= queries / 3
+    everywhere = counts >= queries / 2
     share = _places(found, len(counts)) / np.maximum(counts, 1)[:, None]
     stop = np.zeros(len(counts), np.bool_)
     busy = (counts >= max(10, queries // 500)) & ~everywhere
@@ -180,4 +176,5 @@ def _fragments(names: list[str], places: NDArray[np.int64]) -> Flags:
                 part = ids.get(" ".join(words[start : start + size]))
                 if part is not None and count >= _FRAGMENT_SHARE * counts[part]:
                     fragment[part] = True
-    return fragment & (places[:, ALONE] == 0)
+    fragment[places[:, ALONE] > 0] = False
+    return fragment

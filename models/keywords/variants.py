@@ -5,7 +5,7 @@ from os.path import commonprefix
 
 
 def same_word(first: str, second: str) -> bool:
-    """Whether they differ only by a short ending: shoe and shoes, battery and batteries, tisch and tische."""
+    """Whether they differ only by a short ending (shoes, batteries, tische) or a dropped letter (mortage)."""
     if first == second:
         return True
     short, long = sorted((first, second), key=len)
@@ -14,6 +14,8 @@ def same_word(first: str, second: str) -> bool:
     stem = len(commonprefix([short, long]))  # noqa: RUF071 (these are words, not paths)
     if stem == len(short):
         return len(long) - stem <= (1 if stem == 3 else 2)
+    if len(short) >= 7 and short[stem:] == long[stem + 1 :] and long[stem].isalpha():
+        return True
     return stem == len(short) - 1 >= 4 and len(long) - stem in (2, 3)
 
 

@@ -12,8 +12,8 @@ from storage.keywords.schema import terms
 from storage.schema import published
 
 _WANTED = terms.c.term.in_(sa.bindparam("terms", expanding=True))
-_USAGE = sa.select(terms.c["term", "queries", "stop", "topics"]).where(_WANTED)
-_PROFILES = sa.select(terms.c["term", "profile"]).where(_WANTED)
+_USAGE = sa.select(*terms.c["term", *Usage._fields]).where(_WANTED)
+_PROFILES = sa.select(*terms.c["term", "profile"]).where(_WANTED)
 _AT_ONCE = 5_000
 _decode = msgspec.msgpack.Decoder(Profile).decode
 
@@ -21,7 +21,7 @@ _decode = msgspec.msgpack.Decoder(Profile).decode
 def usage(conn: sa.Connection, names: Collection[str]) -> dict[str, Usage]:
     names = list(names)
     parts = (conn.execute(_USAGE, {"terms": names[at : at + _AT_ONCE]}) for at in range(0, len(names), _AT_ONCE))
-    return {term: Usage(queries, stop, topics) for rows in parts for term, queries, stop, topics in rows}
+    return {term: Usage._make(row) for rows in parts for term, *row in rows}
 
 
 def profiles(conn: sa.Connection, names: Collection[str]) -> dict[str, Profile]:

@@ -1,18 +1,19 @@
 """Making one list: reads a seed's market and its candidate queries, in one view of the database."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from math import log
 
-from models.answers import KeywordList, RelatedTerm
+from models.answers import Keyword, KeywordList, RelatedTerm
 from models.keywords import market
-from models.keywords.filters import Filters, Removed, holds
+from models.keywords.filters import Filters, Removed, as_typed, holds
 from models.keywords.options import KeywordOptions
 from models.keywords.profile import Profile, Usage
 from models.keywords.ranking import Candidate, Market, Ranker
 from models.keywords.traffic import Period
-from models.words import join_words, split_words
+from models.words import split_words
 from storage import graph
 from storage.database import Connection
 from storage.keywords import index, terms
@@ -22,6 +23,7 @@ _OWN_CANDIDATES = 4
 _MOST_CANDIDATES = 10_000
 _COMPANY_QUERIES = 100
 _COMPANY_WORDS = 30
+_ENOUGH_QUERIES = 10
 
 
 class TermCache:
@@ -57,31 +59,52 @@ class Reading:
         self._removed = Counter[str]()
 
     def keyword_list(self) -> KeywordList:
-        tally = index.tally(self._conn, self._search(self._term))
-        self._removed.update({Removed.MIN_WORDS: tally.short, Removed.MIN_SEARCHES: tally.rare})
         top, related = self._options.top, self._related
         candidates = {each.traffic.query: each for each in self._candidates(self._term, _OWN_CANDIDATES * top)}
         for term, score in related.items():
             for each in self._candidates(term, round(top * (0.2 + 0.4 * score))):
                 candidates.setdefault(each.traffic.query, each)
-        names = {self._term, *related}.union(*(each.words for each in candidates.values()))
+        names = {self._term, *self._term.split(" "), *related}.union(*(each.words for each in candidates.values()))
         company = {term: profile.neighbours for term, profile in self._cache.profiles(self._conn, related).items()}
         company[self._term] = self._profile.neighbours
-        found = Market(self._term, related, company, self._cache.usage(self._conn, names), self._cache.queries)
-        totals = graph.totals(self._conn)
-        period = Period(totals.first_time, totals.clock) if totals.first_time and totals.clock else None
-        keywords = Ranker(found, period).rank(candidates.values(), top, self._removed)
+        usage = self._cache.usage(self._conn, names)
+        evidence = usage[self._term].queries if self._term in usage else len(self._own_queries)
+        ranker = Ranker(Market(self._term, evidence, related, company, usage, self._cache.queries), self._period)
+        return self._list(related, ranker.rank(candidates.values(), top, self._removed))
+
+    def paper_list(self, competitive: Mapping[str, float], found: Mapping[str, tuple[str, float]]) -> KeywordList:
+        """What the paper's method found (words with scores; queries with a word and a score), through the filters."""
+        usage, top = self._cache.usage(self._conn, competitive), self._options.top
+        shown = (
+            word for word in competitive if word in usage and usage[word].shown and not self._filters.denies([word])
+        )
+        keywords = [
+            each.keyword(self._term, *found[each.traffic.query], None, self._period)
+            for each in self._candidates(self._term, _MOST_CANDIDATES)
+            if each.traffic.query in found
+        ]
+        keywords.sort(key=lambda item: (-item.score, -item.searches))
+        return self._list({word: round(competitive[word], 3) for word in islice(shown, top)}, keywords[:top])
+
+    def neighbourhood(self) -> market.Neighbourhood:
+        own = {word: weight for word, weight in self._profile.neighbours.items() if not self._filters.denies([word])}
+        return market.neighbourhood(self._term, own, self._related, self._cache.profiles(self._conn, self._related))
+
+    def _list(self, related: Mapping[str, float], keywords: list[Keyword]) -> KeywordList:
+        tally = index.tally(self._conn, self._search(self._term))
+        self._removed.update({Removed.MIN_WORDS: tally.short, Removed.MIN_SEARCHES: tally.rare})
         return KeywordList(
             seed=self._seed,
-            related=[RelatedTerm(join_words(term.split(" ")), score) for term, score in related.items()],
+            related=[RelatedTerm(as_typed(term), score) for term, score in related.items()],
             keywords=keywords,
             removed={str(name): self._removed[name] for name in Removed if self._removed[name]},
             reason=None if keywords else self._reason(),
         )
 
-    def neighbourhood(self) -> market.Neighbourhood:
-        own = {word: weight for word, weight in self._profile.neighbours.items() if not self._filters.denies([word])}
-        return market.neighbourhood(self._term, own, self._related, self._cache.profiles(self._conn, self._related))
+    @cached_property
+    def _period(self) -> Period | None:
+        totals = graph.totals(self._conn)
+        return Period(totals.first_time, totals.clock) if totals.first_time and totals.clock else None
 
     @cached_property
     def _related(self) -> dict[str, float]:
@@ -99,6 +122,8 @@ class Reading:
         company = Counter({word: counts[word] * rarity for word, rarity in telling.items() if word not in own})
         strongest = dict(company.most_common(_COMPANY_WORDS))
         nearest = market.second_hop(strongest, self._cache.profiles(self._conn, strongest))
+        if 0 < len(self._own_queries) < _ENOUGH_QUERIES:  # the seed's own words say more than so little company
+            nearest = market.main_parts(self._cache.usage(self._conn, market.runs(own))) or nearest
         neighbours = market.ranked(strongest)
         return Profile(market.advised(nearest, self._cache.profiles(self._conn, nearest)), neighbours, {})
 
@@ -111,7 +136,7 @@ class Reading:
         return [words for row in rows if holds(" ".join(words := split_words(row.query)), self._term)]
 
     def _candidates(self, term: str, wanted: int) -> Iterator[Candidate]:
-        """At least `wanted` of the term's busiest queries that pass the filters, if it has so many."""
+        """About `wanted` of the term's busiest queries that pass the filters. It reads on while most do not."""
         search, limit, seen, kept = self._search(term), max(wanted, 1), set(), 0
         while kept < wanted and limit <= _MOST_CANDIDATES:
             rows = index.busiest(self._conn, search, limit)
@@ -137,10 +162,10 @@ class Reading:
             return index.Search(term, "", self._options.min_words, self._options.min_searches)
         usage = self._cache.usage(self._conn, words)
         rarest = min(words, key=lambda word: usage[word].queries if word in usage else 0)
-        text = self._seed if term == self._term else join_words(words)
+        text = self._seed if term == self._term else as_typed(term)
         return index.Search(rarest, text, self._options.min_words, self._options.min_searches)
 
     def _reason(self) -> str:
         if not self._own_queries:
             return "no query that was searched holds this seed"
-        return "the filters removed every query; `removed` has their counts, and min_words and min_searches move them"
+        return "no query that holds this seed passed the filters"

@@ -30,8 +30,7 @@ class Suggester:
         seed = _key(seed)
         if reason := _refusal(seed):
             return KeywordList(seed=seed, related=[], keywords=[], reason=reason)
-        with self._db.read() as conn:
-            return self._reading(conn, seed, options).keyword_list()
+        return self._make(seed, options)
 
     def neighbourhood(self, seed: str, rivals: int = 8) -> Neighbourhood:
         seed = _key(seed)
@@ -56,6 +55,10 @@ class Suggester:
     def report(self) -> Report:
         with self._db.read() as conn:
             return terms.report(conn)
+
+    def _make(self, seed: str, options: KeywordOptions) -> KeywordList:
+        with self._db.read() as conn:
+            return self._reading(conn, seed, options).keyword_list()
 
     def _reading(self, conn: Connection, seed: str, options: KeywordOptions) -> Reading:
         cache = self._cache
