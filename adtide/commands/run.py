@@ -34,6 +34,7 @@ def run(settings: "Settings", role: Roles = None, http: Http = None, since: Sinc
         signal.signal(number, lambda *_: sys.exit())
 
     from streams.duties import OF_ROLE
+    from streams.lag.monitor import Monitor
     from streams.worker import run as worker
     from streams.worker.child import Job
     from streams.worker.logs import start_logging
@@ -46,4 +47,5 @@ def run(settings: "Settings", role: Roles = None, http: Http = None, since: Sinc
     names = [name for each in Role if each in roles for name in OF_ROLE[each]]
     jobs: list[Job] = [Post(name, settings.database_url(), cluster, settings.duties()) for name in names]
     worker.prepare(db, cluster, settings.stream, since)
+    Monitor(db, cluster, sorted(roles)).start()
     worker.run(db, cluster, settings.stream, jobs)

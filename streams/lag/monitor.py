@@ -1,0 +1,82 @@
+"""A worker's heartbeat, and the samples from which trends and charts are made."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import psutil
+
+from models.errors import UserError
+from storage import dead_letters
+from storage.database import Database
+from storage.vitals import samples, workers
+from streams.kafka.cluster import Cluster
+from streams.lag.probe import Probe
+from streams.lag.verdict import judge
+from streams.tenure import holder_name
+
+log = logging.getLogger(__name__)
+
+_EVERY = 2.0
+_CORE_SHARE = 0.02
+_THIN_EVERY = 60.0
+
+
+class Monitor:
+    """It runs on threads of the worker's own process, so that it falls silent when that is frozen."""
+
+    def __init__(self, db: Database, cluster: Cluster, roles: Sequence[str]) -> None:
+        self._db, self._roles, self._probe = db, roles, Probe(cluster)
+        self._thinned = 0.0
+
+    def start(self) -> None:
+        with self._db.write() as conn:
+            workers.enrol(conn, holder_name())
+        for work in (self._beat, self._sample):  # apart, so that a broker that is away does not stop the heartbeat
+            threading.Thread(target=_repeat, args=(work,), daemon=True).start()
+
+    def _beat(self) -> None:
+        memory = sum(map(_resident_bytes, [psutil.Process(), *psutil.Process().children()]))
+        with self._db.write() as conn:
+            workers.beat(conn, holder_name(), self._roles, memory)
+
+    def _sample(self) -> None:
+        with self._db.read() as conn:
+            if any(each.time > time.time() - _EVERY for each in samples.since(conn, time.time())):
+                return  # another worker has taken this one
+            refused = sum(dead_letters.totals(conn).values())
+        seen = self._probe.look(self._db)
+        lag, totals = judge(seen), seen.progress.totals
+        figures: dict[str, float | None] = {
+            "searches": totals.searches,
+            "clicks": totals.clicks,
+            "dead_letters": refused,
+            "answers": sum(sent.answers for sent in seen.progress.sent.values()),
+            "ingest_seconds": lag.seconds,
+            **{f"{each.name}_seconds": max(each.seconds, each.answers_seconds) for each in lag.learners},
+        }
+        with self._db.write() as conn:
+            samples.add(conn, samples.Sample(seen.time, seen.marks, figures))
+            if seen.time > self._thinned + _THIN_EVERY:
+                samples.thin(conn, seen.time)
+                self._thinned = seen.time
+
+
+def _repeat(work: Callable[[], None]) -> None:
+    while True:
+        began = time.thread_time()
+        try:
+            work()
+        except UserError as error:  # the stages report an outage themselves
+            log.debug("%s", error)
+        except Exception:
+            log.exception("The monitor failed, and goes on.")
+        time.sleep(max(_EVERY, (time.thread_time() - began) / _CORE_SHARE))
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return int(process.memory_info().rss)
+    return 0
