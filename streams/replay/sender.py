@@ -77,19 +77,27 @@ class Sender:
             self._ahead.append(_Delivered(place.topic_partition, place.offset, events))
 
     def _wait_for_worker(self) -> None:
-        """The group's offsets tell what has reached the graph. A group without members holds nothing back."""
-        group, polls = self._cluster.group, 0
+        polls = 0
         while sum(record.events for record in self._ahead) >= AHEAD:
-            if not self._admin.describe_groups([group])[group]["members"]:
-                self._ahead.clear()
-                return
-            done = {place: at.offset for place, at in self._admin.list_group_offsets(group)[group].items()}
-            behind = [record for record in self._ahead if record.offset >= done.get(record.partition, 0)]
+            behind = self._not_in_graph()
             if len(behind) == len(self._ahead):
                 time.sleep(_POLL_SECONDS)
                 if (polls := polls + 1) == _POLLS_BEFORE_NOTICE:
                     self._notify("Waiting for the worker, so as not to hold up live events. `adtide lag` tells why.")
             self._ahead = behind
+
+    def _not_in_graph(self) -> list[_Delivered]:
+        """The records that a running worker has yet to fold, by its group's offsets. Without a worker, none."""
+        group = self._cluster.group
+        try:
+            if not self._admin.describe_groups([group])[group]["members"]:
+                return []
+            done = {place: at.offset for place, at in self._admin.list_group_offsets(group)[group].items()}
+        except KafkaError as error:
+            if error.retriable:  # a new cluster has no coordinator yet
+                return []
+            raise
+        return [record for record in self._ahead if record.offset >= done.get(record.partition, 0)]
 
 
 @contextmanager
