@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ADTIDE_", env_nested_delimiter="__", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="ADTIDE_", env_prefix_target="all", env_nested_delimiter="__", env_ignore_empty=True
+    )
 
     home: Path = Path(".adtide")
     """The folder for the SQLite database and the local broker."""
@@ -37,8 +39,8 @@ class Settings(BaseSettings):
     """Kafka's `HOST:PORT`, or several with commas. By default the broker that runs in the home."""
     prefix: str = Field("adtide.", pattern=r"^[A-Za-z0-9._-]*$", max_length=200)
     """What the names of our topics, consumer group and transactional ids start with."""
-    as_json: bool = Field(False, validation_alias=AliasChoices("as_json", "adtide_json", "json"))
-    """Print JSON instead of tables. Its key is `json`, and its variable `ADTIDE_JSON`."""
+    as_json: bool = Field(False, validation_alias=AliasChoices("as_json", "json"))
+    """Print JSON instead of tables."""
     http: str | None = None
     """Where `run` serves HTTP, as `HOST:PORT`."""
     token: SecretStr | None = None

@@ -1,5 +1,6 @@
 """The co-occurrence graph: queries, word pairs and query-to-ad clicks. The fold is its only writer."""
 
+import time
 from collections.abc import Iterable
 
 import msgspec
@@ -38,6 +39,7 @@ def queries(conn: sa.Connection, texts: pl.Series) -> pl.DataFrame:
 
 def add(conn: sa.Connection, changed: pl.DataFrame, pairs: Iterable[pl.DataFrame], clicks: pl.DataFrame) -> None:
     """Stores what `models.graph` worked out."""
+    changed = changed.with_columns(seen=int(time.time() // 86_400))
     # A column without a value was null before as well.
     filled = [name for name in schema.queries.c.keys() if changed[name].null_count() < changed.height]  # noqa: SIM118
     bulk.upsert(conn, schema.queries, changed.select(filled))

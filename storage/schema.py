@@ -122,6 +122,7 @@ queries = clustered(
     sa.Column("bid_on", sa.Boolean),
     sa.Column("competition", sa.Double),
     sa.Column("trend", sa.Double),
+    required("seen", sa.Integer),  # the day, counted from 1970, on which the fold last changed the row
 )
 
 pairs = clustered("graph_pairs", key("word_a"), key("word_b"), required("searches", sa.BigInteger))

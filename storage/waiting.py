@@ -8,7 +8,8 @@ from models.events import SCHEMA
 from storage import bulk, state
 from storage.schema import waiting
 
-_MOST_EXPIRED = 10_000
+PAGE = 20_000
+"""The most that `older_than` returns."""
 
 
 def add(conn: sa.Connection, events: pl.DataFrame, uptime: float) -> None:
@@ -36,7 +37,7 @@ def for_searches(conn: sa.Connection, query_ids: pl.Series) -> pl.DataFrame:
 
 
 def older_than(conn: sa.Connection, uptime: float) -> pl.DataFrame:
-    return _events(bulk.select(conn, waiting.select().where(waiting.c.uptime < uptime).limit(_MOST_EXPIRED)))
+    return _events(bulk.select(conn, waiting.select().where(waiting.c.uptime < uptime).limit(PAGE)))
 
 
 def remove(conn: sa.Connection, events: pl.DataFrame) -> None:

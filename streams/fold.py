@@ -170,11 +170,14 @@ class Fold:
 
     def _expire(self) -> None:
         """Gives up on clicks whose search has not come within the window."""
-        self._expired_at = self._uptime
         with self._db.read() as conn:
-            if waiting.since(conn) is None:
-                return
-            expired = waiting.older_than(conn, self._uptime - self._window_seconds)
+            expired = (
+                None if waiting.since(conn) is None else waiting.older_than(conn, self._uptime - self._window_seconds)
+            )
+        if expired is None or expired.height < waiting.PAGE:  # else the next step goes on
+            self._expired_at = self._uptime
+        if expired is None:
+            return
         detail = f"no search with this `query_id` came within {self._options.window_minutes:g} minutes"
         self._totals = msgspec.structs.replace(self._totals, uptime=self._uptime)
         with self._db.write(self._lease) as conn:

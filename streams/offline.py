@@ -49,6 +49,7 @@ class OfflineLearning:
                     conn, [DeadLetter(name, None, None, r.line, None, r.original, r.cause, r.detail) for r in fresh]
                 )
                 counted.mark(conn, sifted)
+                dead_letters.prune(conn, self._duties.stream.dead_letters)
         self._drain()
 
     def settle(self, announce: Callable[[str], None]) -> None:

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from models.errors import UserError
+
+_MAPPED = ("query", "user", "ts", "id", "query_id", "count", "shown", "ad", "position", "text", "keywords", "status")
+
 
 class Topic(StrEnum):
     QUERIES = "queries"
@@ -33,6 +37,12 @@ class TopicOptions:
     fields: dict[str, str] = field(default_factory=dict)
     """Our field names, each with the producer's name for it. Dots reach into nested objects and lists."""
 
+    def __post_init__(self) -> None:
+        if unknown := self.fields.keys() - _MAPPED:
+            raise UserError(
+                f"There is no field `{min(unknown)}` to map. Our names go left of the =: {', '.join(_MAPPED)}."
+            )
+
 
 @dataclass(frozen=True)
 class StreamOptions:
@@ -52,3 +62,10 @@ class StreamOptions:
     """How many published dead letters stay in the database for `adtide dead-letters`."""
     refresh_rate: float = 500
     """Answers a second that are published again only because a model has changed."""
+    retention_days: int | None = None
+    """Delete a query's counts once no event has named it for this many days. By default nothing is deleted."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and (value < 0 or (value == 0 and not name.endswith("_mb"))):
+                raise UserError(f"The stream setting `{name}` must be above 0.")

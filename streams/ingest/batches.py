@@ -55,7 +55,7 @@ class Feed:
     def connect(self) -> None:
         self.consumer = AIOKafkaConsumer(
             bootstrap_servers=self._cluster.broker.split(","),
-            client_id="adtide",
+            client_id=self._ledger.client_id,
             group_id=self._cluster.group,
             **_CONSUMER_OPTIONS,
             **self._cluster.security.client_options(),

@@ -98,6 +98,7 @@ def upgrade() -> None:
         sa.Column("bid_on", sa.Boolean()),
         sa.Column("competition", sa.Double()),
         sa.Column("trend", sa.Double()),
+        sa.Column("seen", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("query"),
         sqlite_with_rowid=False,
     )
