@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,13 @@ __all__ = ["Connection", "DataRefusedError", "Database", "DatabaseAwayError"]
 # A writer that hangs must lose its locks before its lease ends, or it would block its successor.
 _POSTGRESQL_WRITE = "BEGIN; SET LOCAL lock_timeout = '6s'; SET LOCAL idle_in_transaction_session_timeout = '7s'"
 _POSTGRESQL_LEASED = f"{_POSTGRESQL_WRITE}; SET LOCAL statement_timeout = '7s'"
+# No time-out covers a client that froze while it was sending a statement.
+_END_FROZEN_WRITERS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'adtide' AND datname = current_database() AND backend_xid IS NOT NULL
+      AND state = 'active' AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '7 s'
+"""
+_LOCK_TIMED_OUT = "55P03"
 _POSTGRESQL_OPTIONS = {
     "connect_timeout": "5",
     "client_encoding": "utf8",
@@ -78,9 +86,18 @@ class Database:
         """A transaction that commits at the end. Given a lease, it runs only if nobody has taken that over."""
         begin = "BEGIN IMMEDIATE" if self.file else _POSTGRESQL_LEASED if lease else _POSTGRESQL_WRITE
         with self._turn() if self.file else nullcontext(), self._transaction(begin) as conn:
+            began = time.monotonic()
             if lease:
                 leases.renew(conn, lease)
             yield conn
+            if lease and time.monotonic() > began + leases.RENEW_EVERY:  # nothing else could renew it meanwhile
+                leases.renew(conn, lease)
+
+    def end_frozen_writers(self) -> None:
+        """Takes their locks from workers that froze inside a transaction. SQLite has no way to do so."""
+        if not self.file:
+            with suppress(sa.exc.DBAPIError), self._engine.connect() as conn:
+                conn.exec_driver_sql(_END_FROZEN_WRITERS)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -93,7 +110,10 @@ class Database:
                 yield conn
         except sa.exc.DBAPIError as error:
             reason = str(error.orig).strip().partition("\n")[0]
-            if isinstance(error, sa.exc.DataError) or (getattr(error.orig, "sqlstate", None) or "").startswith("54"):
+            code = getattr(error.orig, "sqlstate", None) or ""
+            if code == _LOCK_TIMED_OUT:
+                self.end_frozen_writers()
+            if isinstance(error, sa.exc.DataError) or code.startswith("54"):
                 raise DataRefusedError(f"The database refused the data: {reason}") from error
             raise DatabaseAwayError(f"Cannot use the database at {self}: {reason}") from error
 

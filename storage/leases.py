@@ -8,6 +8,7 @@ from storage.dialects import insert, now
 from storage.schema import leases
 
 SECONDS = 8.0
+RENEW_EVERY = SECONDS / 4
 
 
 class Lease(NamedTuple):
@@ -19,13 +20,12 @@ class LeaseLostError(Exception):
     """Someone else holds the lease now."""
 
 
-def acquire(conn: sa.Connection, name: str, holder: str) -> Lease | None:
-    """Takes the lease if it is free or has run out."""
+def acquire(conn: sa.Connection, name: str, holder: str, deceased: str = "") -> Lease | None:
+    """Takes the lease if it is free, has run out, or is held by `deceased`."""
     terms = {"holder": holder, "expires": now(conn) + SECONDS}
     upsert = insert(conn, leases).values(name=name, epoch=1, **terms)
-    upsert = upsert.on_conflict_do_update(
-        index_elements=["name"], set_={"epoch": leases.c.epoch + 1, **terms}, where=leases.c.expires < now(conn)
-    )
+    free = (leases.c.expires < now(conn)) | (leases.c.holder == deceased)
+    upsert = upsert.on_conflict_do_update(index_elements=["name"], set_={"epoch": leases.c.epoch + 1, **terms}, where=free)
     epoch = conn.scalar(upsert.returning(leases.c.epoch))
     return None if epoch is None else Lease(name, epoch)
 
@@ -38,6 +38,11 @@ def renew(conn: sa.Connection, lease: Lease) -> None:
 
 def release(conn: sa.Connection, lease: Lease) -> None:
     conn.execute(_update(lease).values(expires=0, epoch=lease.epoch + 1))
+
+
+def halt_holders(conn: sa.Connection) -> None:
+    """Waits for the writes under any lease to end, and holds up new ones until this transaction has."""
+    conn.execute(sa.select(leases.c.name).order_by(leases.c.name).with_for_update())
 
 
 def holders(conn: sa.Connection) -> dict[str, str]:

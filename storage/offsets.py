@@ -1,14 +1,18 @@
 """How far each input partition has been read. These offsets, not Kafka's, are the truth."""
 
+import secrets
+import socket
 import time
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from models.errors import UserError
+from models.fingerprints import fingerprint
 from storage import state
-from storage.dialects import insert
+from storage.dialects import insert, is_sqlite
 from storage.schema import inbox, offsets
+from storage.schema import state as state_table
 
 Partition = tuple[str, int]
 
@@ -45,11 +49,23 @@ def bind(conn: sa.Connection, wanted: Binding) -> None:
     bound = binding(conn)
     if bound == Binding():
         state.put(conn, "binding", wanted)
+        drawn = insert(conn, state_table).values(name="reader", value=str(secrets.randbits(63)))
+        conn.execute(drawn.on_conflict_do_nothing())
     elif bound != wanted:
         raise UserError(
             f"This database follows the Kafka cluster {bound.cluster_id} with the prefix {bound.prefix!r}, and not"
             f" {wanted.cluster_id} with {wanted.prefix!r}. Use another database, or move this one with `adtide rebind`."
         )
+
+
+def reader(conn: sa.Connection) -> str:
+    """What the workers of this bound database have in common, and those of any other lack, even of a copy."""
+    if is_sqlite(conn):
+        place = f"{socket.gethostname()}:{conn.engine.url.database}"
+    else:
+        place = conn.scalar(sa.text("SELECT oid FROM pg_database WHERE datname = current_database()"))
+    drawn = state.get(conn, "reader", int)
+    return f"{fingerprint(f'{drawn}:{place}') % 2**64:016x}"
 
 
 def unbind(conn: sa.Connection, topics: list[str] | None = None) -> None:

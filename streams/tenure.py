@@ -3,33 +3,47 @@
 import os
 import socket
 import threading
+import time
 from contextlib import suppress
+from math import inf
+
+import psutil
 
 from storage import leases
 from storage.database import Database, DatabaseAwayError
 from storage.leases import Lease, LeaseLostError
-
-_RENEW_EVERY = leases.SECONDS / 4
 
 
 def holder_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
+def _has_died(holder: str) -> bool:
+    host, _, pid = holder.rpartition(":")
+    return host == socket.gethostname() and not psutil.pid_exists(int(pid))
+
+
 class Tenure:
     def __init__(self, db: Database, lease: Lease) -> None:
         self.lease, self._db = lease, db
+        self.wanted_until = inf
+        """The monotonic time after which the lease is left to run out."""
         self._ended = threading.Event()
         threading.Thread(target=self._renew, daemon=True).start()
 
     @classmethod
-    def take(cls, db: Database, name: str) -> "Tenure | None":
-        """None while someone else holds the lease."""
+    def take(cls, db: Database, name: str, *, inherit: bool = False) -> "Tenure | None":
+        """None while someone else holds the lease. With `inherit`, one who died on this machine is not waited for.
+
+        Containers can share a host name and not see each other's processes, so only a first try should inherit.
+        """
         with db.read() as conn:
-            if name in leases.holders(conn):
-                return None
+            holder = leases.holders(conn).get(name, "")
+        if holder and not (inherit and _has_died(holder)):
+            return None
+        db.end_frozen_writers()
         with db.write() as conn:
-            lease = leases.acquire(conn, name, holder_name())
+            lease = leases.acquire(conn, name, holder_name(), deceased=holder)
         return lease and cls(db, lease)
 
     @property
@@ -43,7 +57,9 @@ class Tenure:
             leases.release(conn, self.lease)
 
     def _renew(self) -> None:
-        while not self._ended.wait(_RENEW_EVERY):
+        while not self._ended.wait(leases.RENEW_EVERY):
+            if time.monotonic() > self.wanted_until:
+                continue
             try:
                 with suppress(DatabaseAwayError), self._db.write(self.lease):
                     pass

@@ -14,19 +14,23 @@ import polars as pl
 from kafka import KafkaAdminClient
 
 from models.errors import UserError
+from models.refusals import Cause
 from storage import catalogue, dead_letters, inbox, offsets
-from storage.database import Connection, Database
+from storage.database import Connection, Database, DataRefusedError
+from storage.dead_letters import DeadLetter
 from storage.inbox import Parcel
 from storage.offsets import OffsetMovedError, Partition, Position
 from streams import wire
 from streams.ingest.records import Record, read_ads, read_events, read_seeds
 from streams.kafka.cluster import BrokerAwayError, Cluster
-from streams.kafka.topics import Span, reaching, spans
+from streams.kafka.topics import Span, group_clients, reaching, spans
 from streams.options import INPUTS, StreamOptions, Topic
 
 log = logging.getLogger(__name__)
 
 Write = Callable[[Connection], None]
+
+_CLIENT = "adtide-"
 
 
 class Batch(NamedTuple):
@@ -37,6 +41,16 @@ class Batch(NamedTuple):
     end: int
     records: Sequence[Record]
 
+    def halves(self) -> tuple["Batch", "Batch"]:
+        middle = len(self.records) // 2
+        border = self.records[middle].offset
+        first = self._replace(end=border, records=self.records[:middle])
+        return first, self._replace(start=border, records=self.records[middle:])
+
+
+class GroupTakenError(UserError):
+    """Workers of another database read our topics."""
+
 
 class Ledger:
     def __init__(self, db: Database, cluster: Cluster, options: StreamOptions) -> None:
@@ -45,9 +59,35 @@ class Ledger:
         self.topics = {cluster.name(topic): topic for topic in INPUTS}
         self.is_full = False
         """Whether the inbox was full when last seen."""
+        with db.read() as conn:
+            self.client_id = _CLIENT + offsets.reader(conn)
 
     def store(self, batches: Sequence[Batch]) -> bool:
         """Stores what is new in one transaction. False if records before a batch are missing, and must be fetched."""
+        try:
+            return self._store(batches)
+        except DataRefusedError as error:
+            if len(batches) == 1 and len(batches[0].records) == 1:
+                return self._set_aside(batches[0], str(error))
+            parts = batches if len(batches) > 1 else batches[0].halves()
+            stored = [self.store([part]) for part in parts]
+            return all(stored)
+
+    def check_group(self) -> None:
+        """Two databases in one consumer group would each be given a part of the events."""
+        with reaching(self._cluster):
+            clients = group_clients(self._connected(), self._cluster)
+        if any(client.startswith(_CLIENT) and client != self.client_id for client in clients):
+            raise GroupTakenError(
+                f"A worker with another database reads the topics {self._cluster.prefix}*, and each would count only a"
+                " part of the events. Give them one PostgreSQL database, or a prefix each."
+            )
+
+    def close(self) -> None:
+        if self._admin:
+            self._admin.close()
+
+    def _store(self, batches: Sequence[Batch]) -> bool:
         while True:
             positions = self.positions()
             with self._db.read() as conn:
@@ -67,6 +107,20 @@ class Ledger:
                 continue  # a worker that had not noticed the rebalance was quicker
             return whole
 
+    def _set_aside(self, batch: Batch, reason: str) -> bool:
+        """Passes the one record that the database refuses."""
+        [record] = batch.records
+        letter = DeadLetter(*batch.partition, record.offset, 1, record.key, record.value, Cause.DATABASE, reason)
+        with suppress(OffsetMovedError), self._db.write() as conn:
+            offsets.advance(conn, batch.partition, batch.start, batch.end)
+            dead_letters.add(conn, [letter])
+            return True
+        return False
+
+    def _connected(self) -> KafkaAdminClient:
+        self._admin = self._admin or self._cluster.admin(request_timeout_ms=10_000)
+        return self._admin
+
     def positions(self) -> dict[Partition, Position]:
         with self._db.read() as conn:
             self.is_full = inbox.load(conn).bytes > self._inbox_bytes
@@ -75,9 +129,9 @@ class Ledger:
     def locate(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """Where to fetch each partition from, after checking that Kafka still has the log that we were reading."""
         positions = self.positions()  # before asking Kafka, so that no stored offset can be past a log's end
+        self.check_group()
         with reaching(self._cluster):
-            self._admin = self._admin or self._cluster.admin(request_timeout_ms=10_000)
-            held = spans(self._admin, {topic for topic, _ in partitions})
+            held = spans(self._connected(), {topic for topic, _ in partitions})
         if gone := sorted({topic for topic, number in partitions if (topic, number) not in held}):
             raise BrokerAwayError(f"Kafka does not list all of {', '.join(gone)}.")
         return {

@@ -53,17 +53,28 @@ def reaching(cluster: Cluster) -> Iterator[None]:
         raise BrokerAwayError(f"Kafka at {cluster.broker} does not answer: {error}") from error
 
 
-def ensure_topics(cluster: Cluster, options: StreamOptions, topics: Collection[Topic] = tuple(Topic)) -> str:
-    """Creates those of our own topics that are missing, and verifies all. Returns the cluster's id."""
+def cluster_id(cluster: Cluster) -> str:
     with closing(cluster.admin()) as admin, reaching(cluster):
-        described = admin.describe_cluster()
+        return str(admin.describe_cluster()["cluster_id"])
+
+
+def group_clients(admin: KafkaAdminClient, cluster: Cluster) -> set[str]:
+    """The client ids in our consumer group."""
+    try:
+        return {member["client_id"] for member in admin.describe_groups([cluster.group])[cluster.group]["members"]}
+    except errors.CoordinatorNotAvailableError:  # as on a cluster that has never had a group
+        return set()
+
+
+def ensure_topics(cluster: Cluster, options: StreamOptions, topics: Collection[Topic] = tuple(Topic)) -> None:
+    """Creates those of our own topics that are missing, and verifies all."""
+    with closing(cluster.admin()) as admin, reaching(cluster):
         found = _describe(admin, [cluster.name(topic) for topic in topics])
         if missing := [topic for topic in topics if cluster.name(topic) not in found]:
-            replicas = options.replication or min(3, len(described["brokers"]))
+            replicas = options.replication or min(3, len(admin.describe_cluster()["brokers"]))
             _create(admin, cluster, missing, options.partitions, replicas)
             found = _await(admin, [cluster.name(topic) for topic in topics])
         _verify(admin, cluster, topics, found)
-        return str(described["cluster_id"])
 
 
 def spans(admin: KafkaAdminClient, names: Collection[str]) -> dict[Partition, Span]:

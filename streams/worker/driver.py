@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _TIMER = 0.5  # without a wake-up, this is how soon work that another worker has left is seen
 _HUNG_AFTER = 900.0
 _LONGEST_BACKOFF = 30.0
+_SOUND_AFTER = 15.0  # a child that lived this long did not fail at its start
 
 
 class Driver:
@@ -54,7 +55,7 @@ class Driver:
                 return
             if status == child.REFUSED:
                 raise UserError(f"The {self.job.name} process cannot go on; the log says why.")
-            backoff = 0.5 if time.monotonic() > started + 2 * _LONGEST_BACKOFF else min(2 * backoff, _LONGEST_BACKOFF)
+            backoff = 0.5 if time.monotonic() > started + _SOUND_AFTER else min(2 * backoff, _LONGEST_BACKOFF)
             log.error("The %s process ended with status %s, and starts again in %g s.", self.job.name, status, backoff)
             await asyncio.sleep(backoff)
             await self.spawn()
@@ -71,7 +72,8 @@ class Driver:
         try:
             return await asyncio.wait_for(self._process.wait(), 4)
         except TimeoutError:
-            self._process.kill()
+            with suppress(ProcessLookupError):
+                self._process.kill()
             return await self._process.wait()
 
     async def _tick_until_failure(self, after_work: Callable[[], None]) -> None:

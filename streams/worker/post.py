@@ -3,8 +3,10 @@
 import gc
 import logging
 import os
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 
 from storage.database import Database, DatabaseAwayError
 from storage.leases import Lease, LeaseLostError
@@ -17,6 +19,8 @@ from streams.worker.child import Outcome
 
 log = logging.getLogger(__name__)
 
+_WITHOUT_TICKS = 2.0  # a parent that is silent for longer has frozen, and a standby should have the lease
+
 
 @dataclass
 class Post:
@@ -26,6 +30,7 @@ class Post:
     duties: Duties
     _tenure: Tenure | None = None
     _duty: Duty | None = None
+    _has_tried: bool = False
 
     @cached_property
     def _db(self) -> Database:
@@ -43,6 +48,9 @@ class Post:
             self._tenure = None
         except DatabaseAwayError as error:
             log.warning("%s", error)
+        finally:
+            if self._tenure:
+                self._tenure.wanted_until = time.monotonic() + _WITHOUT_TICKS
         if isinstance(self._duty, Publishing):
             self._duty.close()
         self._duty = None
@@ -54,9 +62,11 @@ class Post:
             self._tenure.close()
 
     def _step(self) -> Outcome:
-        self._tenure = self._tenure or Tenure.take(self._db, self.name)
+        self._tenure = self._tenure or Tenure.take(self._db, self.name, inherit=not self._has_tried)
+        self._has_tried = True
         if self._tenure is None:
             return Outcome.STANDBY
+        self._tenure.wanted_until = inf
         if self._tenure.is_over:
             raise LeaseLostError(f"the lease on {self.name} has passed to another worker")
         if self._duty is None:

@@ -7,13 +7,16 @@ import os
 import signal
 import socket
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import closing, suppress
 
 from models.errors import UserError
 from storage import leases, offsets
 from storage.database import Database
+from streams.ingest.ledger import GroupTakenError, Ledger
 from streams.kafka.cluster import Cluster
-from streams.kafka.topics import ensure_topics
+from streams.kafka.topics import cluster_id, ensure_topics
 from streams.options import StreamOptions
 from streams.worker.child import Job
 from streams.worker.driver import Driver
@@ -21,6 +24,7 @@ from streams.worker.driver import Driver
 log = logging.getLogger(__name__)
 
 _LEAVING_SECONDS = 4
+_SESSION_SECONDS = 8
 
 
 def prepare(db: Database, cluster: Cluster, options: StreamOptions, since: float | None = None) -> None:
@@ -31,11 +35,25 @@ def prepare(db: Database, cluster: Cluster, options: StreamOptions, since: float
         raise UserError(
             f"A worker on {min(others)} is using {db}. SQLite is safe on one machine only; use PostgreSQL for several."
         )
-    cluster_id = ensure_topics(cluster, options)
+    binding = offsets.Binding(cluster_id(cluster), cluster.prefix)
     with db.write() as conn:
-        offsets.bind(conn, offsets.Binding(cluster_id, cluster.prefix))
-        if since is not None:
+        offsets.bind(conn, binding)
+    _await_group(Ledger(db, cluster, options))
+    ensure_topics(cluster, options)
+    if since is not None:
+        with db.write() as conn:
             offsets.set_live_since(conn, since)
+
+
+def _await_group(ledger: Ledger) -> None:
+    """The group lists a worker that was killed until its session has run out."""
+    deadline = time.monotonic() + _SESSION_SECONDS
+    with closing(ledger):
+        while time.monotonic() < deadline:
+            with suppress(GroupTakenError):
+                return ledger.check_group()
+            time.sleep(0.5)
+        return ledger.check_group()
 
 
 def run(db: Database, cluster: Cluster, options: StreamOptions, jobs: Sequence[Job]) -> None:
