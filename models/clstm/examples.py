@@ -8,6 +8,9 @@ import numpy as np
 
 from models.clstm.vocabulary import Floats, Rows, Vocabulary
 
+_LENGTH_POWER = 0.35
+"""The sum of a query's word vectors is divided by its length to this power: more words say more, but not n times."""
+
 _RUN = 8
 """Up to this many examples of a query go into one batch together, to share its encoding."""
 
@@ -20,7 +23,7 @@ class Inputs(NamedTuple):
     widths: list[int]
     """How many queries have a first word, a second word, and so on."""
     word_scales: Floats
-    """(Q, 1): one over the root of each query's length."""
+    """(Q, 1): what the shortcut multiplies the sum of each query's word vectors by."""
     users: Rows
     queries: Rows
     """(B,): which of the Q queries each user asked."""
@@ -44,7 +47,7 @@ class Queries:
         return Inputs(
             words=self._words[(starts + steps)[going]],
             widths=going.sum(axis=1).tolist(),
-            word_scales=(lengths[:, None] ** -0.5).astype(np.float32),
+            word_scales=(lengths[:, None] ** -_LENGTH_POWER).astype(np.float32),
             users=users,
             queries=order.argsort()[slots],
         )

@@ -20,7 +20,7 @@ from models.clstm.weights import TABLES, Weights, first_weights, rearranged
 from models.words import split_words
 
 _WORDS_READ = 12
-_SHAPE = ("kind", "embedding_size", "cell_size", "shortcuts")
+_SHAPE = ("kind", "embedding_size", "cell_size", "shortcuts", "one_decoder")
 
 
 class DivergedError(ArithmeticError):
@@ -83,10 +83,10 @@ class Clstm:
         texts, positions = self._read(queries)
         inputs = texts.inputs(self.users.rows(users), positions)
         own = {"l": inputs.queries, "g": np.arange(len(queries))}
-        heads = [
-            Head(self.weights[f"W_{head}"], self.weights[f"b_{head}"], states, own[head], top)
-            for head, states in encode(self.weights, self.options, inputs).items()
-        ]
+        heads = []
+        for head, states in encode(self.weights, self.options, inputs).items():
+            matrix, bias = self.options.decoder(head)
+            heads.append(Head(self.weights[matrix], self.weights[bias], states, own[head], top))
         return Scores(heads[0], heads[-1])
 
     def rank(self, asks: pl.DataFrame, top: int) -> list[list[str]]:

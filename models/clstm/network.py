@@ -7,7 +7,7 @@ from torch.nn import functional as F  # noqa: N812
 from models.clstm.examples import Inputs
 from models.clstm.options import ClstmOptions
 from models.clstm.vocabulary import UNKNOWN, Floats, Rows
-from models.clstm.weights import Weights
+from models.clstm.weights import SQUARES, Weights
 
 
 def lstm_first(gates: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,7 +34,10 @@ class Network:
 
     def __init__(self, weights: Weights, options: ClstmOptions, device: torch.device) -> None:
         self.options, self.device = options, device
-        self.w = {name: torch.tensor(array, device=device, requires_grad=True) for name, array in weights.items()}
+        self.w = {
+            name: torch.tensor(array, device=device, requires_grad=not name.endswith(SQUARES))
+            for name, array in weights.items()
+        }
 
     def weights(self) -> Weights:
         """A copy of the present weights."""
@@ -59,7 +62,7 @@ class Network:
 
     def decode(self, head: str, h: Tensor, ads: Tensor, offsets: Tensor) -> Tensor:
         """Equations 3 and 8, as logarithms, over the given ads, each with an offset to its bias."""
-        vectors, biases = (F.embedding(ads, self.w[name], sparse=True) for name in (f"W_{head}", f"b_{head}"))
+        vectors, biases = (F.embedding(ads, self.w[name], sparse=True) for name in self.options.decoder(head))
         return F.linear(h, vectors, biases[:, 0] + offsets).log_softmax(dim=1)
 
     def _local(self, inputs: Inputs, v: Tensor) -> Tensor:

@@ -18,6 +18,8 @@ class ClstmOptions:
     """Length of an LSTM's state (the paper's d_c)."""
     shortcuts: bool = True
     """Add each LSTM's inputs to its output, so that a word seen once already points at its ad."""
+    one_decoder: bool = True
+    """Let both LSTMs share one vector for each ad."""
     balance: float = 0.5
     """The global network's share of the gradient that reaches the local one (the paper's c)."""
 
@@ -42,15 +44,17 @@ class ClstmOptions:
     """Examples in a step. Small logs take smaller steps."""
     sampled_ads: int = 512
     """Ads drawn into each step's softmax beside those clicked in its batch."""
-    learning_rate: float = 0.002
+    learning_rate: float = 0.001
     """RMSProp's step for the LSTMs' matrices."""
-    row_learning_rate: float = 0.03
+    row_learning_rate: float = 0.022
     """RMSProp's step for the vectors of words, users and ads."""
     anneal: bool = True
     """Lower both learning rates to zero over the budget."""
-    dropout: float = 0.3
+    weight_decay: float = 0.5
+    """How fast a vector shrinks in each step that reads it, as a multiple of the learning rate."""
+    dropout: float = 0.2
     """Share of the vectors' entries that are zeroed in training."""
-    unknown_rate: float = 0.1
+    unknown_rate: float = 0.04
     """Share of words and users hidden in training, which trains the fallback for unknown ones."""
     repeat_power: float = 0.5
     """A user's n clicks on one ad for one query weigh n to this power."""
@@ -61,7 +65,7 @@ class ClstmOptions:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name in ("balance", "repeat_power"):
+            if name in ("balance", "repeat_power", "weight_decay"):
                 if not 0 <= value <= 1:
                     raise UserError(f"The cLSTM's {name} must be from 0 to 1, not {value}.")
             elif name in ("dropout", "unknown_rate"):
@@ -77,16 +81,22 @@ class ClstmOptions:
         """The paper's subscript of each LSTM in this network: l for local, g for global."""
         return {"local": "l", "global": "g", "composite": "lg"}[self.kind]
 
+    def decoder(self, head: str) -> tuple[str, str]:
+        """The names of the matrix and the bias that decode a head."""
+        owner = self.heads[0] if self.one_decoder else head
+        return f"W_{owner}", f"b_{owner}"
+
 
 PAPER = ClstmOptions(
     embedding_size=300,
     cell_size=600,
     shortcuts=False,
+    one_decoder=False,
     balance=0.7,
     fit_examples=20_000_000,
     fit_rounds=100,
-    learning_rate=0.001,
     anneal=False,
+    weight_decay=0.0,
     dropout=0.0,
     repeat_power=1.0,
 )

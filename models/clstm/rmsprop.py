@@ -1,40 +1,32 @@
 """RMSProp that touches only the rows which a batch read. torch's own refuses sparse gradients."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
 
-_MEMORY = 0.99
+from models.clstm.options import ClstmOptions
+
+_MEMORY = 0.98
 _EPSILON = 1e-8
 
 
-class RmsProp:
-    """Keeps a running mean square of the gradient for each row of each parameter."""
-
-    def __init__(self, parameters: Iterable[Tensor]) -> None:
-        self._state = [(p, p.new_zeros(len(p)), p.new_zeros(len(p))) for p in parameters]
-
-    @torch.no_grad()
-    def step(self, rate: float, row_rate: float) -> None:
-        """Apply and clear the gradients: dense ones at `rate`, sparse ones at `row_rate`."""
-        for parameter, squares, steps in self._state:
-            gradient, parameter.grad = parameter.grad, None
-            if gradient is None:
-                continue
-            if gradient.is_sparse:
-                gradient = gradient.coalesce()
-                rows, values = gradient.indices()[0], gradient.values()
-                parameter.index_add_(0, rows, _scaled(values, rows, squares, steps), alpha=-row_rate)
-            else:
-                parameter.add_(_scaled(gradient, slice(None), squares, steps), alpha=-rate)
+@torch.no_grad()
+def step(weight: Tensor, squares: Tensor, options: ClstmOptions, pace: float) -> None:
+    """Applies and clears the weight's gradient. `squares` holds a running mean square of it for each row."""
+    gradient, weight.grad = weight.grad, None
+    if gradient is None:
+        return
+    if not gradient.is_sparse:
+        weight.sub_(_normalised(gradient, squares, slice(None)), alpha=pace * options.learning_rate)
+        return
+    gradient = gradient.coalesce()
+    rows, rate = gradient.indices()[0], pace * options.row_learning_rate
+    vectors = weight.index_select(0, rows).mul_(1 - rate * options.weight_decay)
+    weight.index_copy_(0, rows, vectors.sub_(_normalised(gradient.values(), squares, rows), alpha=rate))
 
 
-def _scaled(gradient: Tensor, rows: Tensor | slice, squares: Tensor, steps: Tensor) -> Tensor:
-    """The gradient over its root mean square. A rare row's mean is over its own few steps."""
+def _normalised(gradient: Tensor, squares: Tensor, rows: Tensor | slice) -> Tensor:
     by_row = gradient.view(len(gradient), -1)
-    square = torch.linalg.vector_norm(by_row, dim=1).square() / by_row.shape[1]
-    steps[rows] = seen = _MEMORY * steps[rows] + 1
-    squares[rows] = total = _MEMORY * squares[rows] + square
-    by_row.mul_((1 / ((total / seen).sqrt() + _EPSILON))[:, None])
+    square = torch.linalg.vector_norm(by_row, dim=1, keepdim=True).square() / by_row.shape[1]
+    squares[rows] = mean = torch.lerp(square, squares[rows], _MEMORY)
+    by_row.div_(mean.sqrt() + _EPSILON)
     return gradient

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from models.clstm import rmsprop
 from models.clstm.examples import Batch, Examples
 from models.clstm.network import Network
 from models.clstm.options import ClstmOptions
-from models.clstm.rmsprop import RmsProp
 from models.clstm.vocabulary import Floats, Rows
-from models.clstm.weights import Weights
+from models.clstm.weights import SQUARES, Weights
 from models.errors import UserError
 
 _MIN_STEPS_IN_ROUND = 32
@@ -70,7 +70,7 @@ def rounds(
     """Trains on `planned` examples. After each pass, yields the new weights and the examples done so far."""
     device = training_device(options)
     network = Network(weights, options, device)
-    optimiser = RmsProp(network.w.values())
+    learnt = [(weight, network.w[name + SQUARES]) for name, weight in network.w.items() if weight.requires_grad]
     size = min(options.batch_size, max(_MIN_BATCH, len(examples) // _MIN_STEPS_IN_ROUND))
     sampler = AdSampler(examples.ads, len(weights[f"b_{options.heads[0]}"]), size, options.sampled_ads)
     autocast = torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
@@ -83,6 +83,7 @@ def rounds(
                 losses = negative_likelihoods(network, batch, ads, log_chances)
             torch.autograd.backward(list(losses.values()))
             pace = 1 - done / planned if options.anneal else 1.0
-            optimiser.step(pace * options.learning_rate, pace * options.row_learning_rate)
+            for weight, squares in learnt:
+                rmsprop.step(weight, squares, options, pace)
             done += len(batch.ads)
         yield network.weights(), done

@@ -10,7 +10,10 @@ Weights = dict[str, Floats]
 TABLES = {"words": ("W_v",), "users": ("W_u",), "ads": ("W_l", "b_l", "W_g", "b_g")}
 """The weights that have a row for each name in a vocabulary. To the global LSTM a query is one word, so W_v is W_q."""
 
-_SPREAD = {"W_v": 0.1, "W_u": 0.1, "W_l": 0.01, "W_g": 0.01}
+SQUARES = "_squares"
+"""Ends the name of RMSProp's memory of a weight. It is kept, so that a fine-tune moves new rows far and old ones little."""
+
+_SPREAD = {"W_v": 0.03, "W_u": 0.03, "W_l": 0.003, "W_g": 0.003}
 
 
 def first_weights(options: ClstmOptions, random: np.random.Generator) -> Weights:
@@ -25,17 +28,20 @@ def first_weights(options: ClstmOptions, random: np.random.Generator) -> Weights
         weights[f"x_gates_{head}"] = uniform(4 * d_c, d_i)
         weights[f"h_gates_{head}"] = uniform(4 * d_c, d_c)
         weights[f"b_gates_{head}"] = uniform(4 * d_c)
-        weights[f"W_{head}"] = np.zeros((1, d_c), np.float32)
-        weights[f"b_{head}"] = np.zeros((1, 1), np.float32)
+        matrix, bias = options.decoder(head)
+        weights[matrix], weights[bias] = np.zeros((1, d_c), np.float32), np.zeros((1, 1), np.float32)
     if options.kind == "composite":
         weights["W_lg"], weights["b_lg"] = uniform(d_i, d_c), uniform(d_i)
-    return weights
+    return weights | {name + SQUARES: np.zeros((len(array), 1), np.float32) for name, array in weights.items()}
 
 
 def rearranged(weights: Weights, vocabulary: str, old_rows: Rows, random: np.random.Generator) -> Weights:
     """The weights for a changed vocabulary. A new name starts near the fallback, which stood for it until now."""
     new = np.flatnonzero(old_rows == UNKNOWN)[1:]
-    tables = {name: weights[name][old_rows] for name in TABLES[vocabulary] if name in weights}
-    for name, table in tables.items():
+    tables = {}
+    for name in filter(weights.__contains__, TABLES[vocabulary]):
+        table = tables[name] = weights[name][old_rows]
+        squares = tables[name + SQUARES] = weights[name + SQUARES][old_rows]
+        squares[new] = 0
         table[new] += _SPREAD.get(name, 0) * random.standard_normal((len(new), table.shape[1]), dtype=np.float32)
     return weights | tables
