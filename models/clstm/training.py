@@ -57,10 +57,10 @@ class AdSampler:
         self._drawn = min(1.0, extra / ad_rows)
         self._log_chances = np.log1p(-(1 - self._drawn) * (1 - share) ** batch_size).astype(np.float32)
 
-    def sample(self, batch: Batch, random: np.random.Generator) -> tuple[Rows, Floats]:
+    def sample(self, clicked: Rows, random: np.random.Generator) -> tuple[Rows, Floats]:
         """The ads, ascending, and the log of the chance that each had to be among them."""
         chosen = random.random(len(self._log_chances)) < self._drawn
-        chosen[batch.ads] = True
+        chosen[clicked] = True
         return np.flatnonzero(chosen), self._log_chances[chosen]
 
 
@@ -78,7 +78,7 @@ def rounds(
     while done < planned:
         torch.manual_seed(random.integers(2**63))
         for batch in examples.batches(examples.shuffled(random)[: planned - done], size):
-            ads, log_chances = map(network.tensor, sampler.sample(batch, random))
+            ads, log_chances = map(network.tensor, sampler.sample(batch.ads, random))
             with autocast:
                 losses = negative_likelihoods(network, batch, ads, log_chances)
             torch.autograd.backward(list(losses.values()))
