@@ -10,7 +10,7 @@ BIN := .venv/bin
 UV_INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 JAVA := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/java,java)
 
-.PHONY: demo test lint bench schemas install kafka-prerequisites
+.PHONY: demo test lint bench reference install kafka-prerequisites
 
 demo: kafka-prerequisites install
 	@$(BIN)/adtide demo $(ARGS)
@@ -27,7 +27,8 @@ lint: .venv/has-dev
 bench: kafka-prerequisites .venv/has-dev .venv/has-bench
 	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS); done
 
-schemas: install
+reference: install
+	$(BIN)/python -m adtide.settings_reference >docs/settings.md
 	for file in docs/schemas/*.json; do $(BIN)/adtide schema $$(basename $$file .json) >$$file; done
 
 install: .venv/has-adtide

@@ -58,7 +58,7 @@ def topic_schema(topic: Topic) -> Schema:
     if topic in OUTPUTS:
         for definition in definitions.values():
             definition["required"] = list(definition["properties"])  # defaults are written out too
-    schema = definitions.pop(form.__name__)
+    schema: Schema = definitions.pop(form.__name__)
     if topic not in OUTPUTS:
         schema["properties"] = {
             name: field | _BOUNDS.get(name, {})

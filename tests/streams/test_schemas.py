@@ -29,7 +29,7 @@ FIELDS = {
 def test_the_published_schema_is_valid_and_current(topic):
     schema = topic_schema(topic)
     Draft202012Validator.check_schema(schema)
-    assert json.loads((ROOT / "docs" / "schemas" / f"{topic}.json").read_text()) == schema, "run `make schemas`"
+    assert json.loads((ROOT / "docs" / "schemas" / f"{topic}.json").read_text()) == schema, "run `make reference`"
 
 
 @pytest.mark.parametrize(("topic", "form"), [(Topic.QUERIES, Search), (Topic.CLICKS, Click)])
