@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
 
 from models.keywords.options import KeywordOptions
 from models.keywords.privacy import looks_private
@@ -37,11 +38,17 @@ def holds(words: str, term: str) -> bool:
     return f" {term} " in f" {words} "
 
 
+@lru_cache(maxsize=4)
+def _denied(texts: tuple[str, ...]) -> tuple[set[str], set[int]]:
+    """The terms, and their lengths in words."""
+    terms = set(map(as_term, texts))
+    return terms, {term.count(" ") + 1 for term in terms}
+
+
 class Filters:
     def __init__(self, options: KeywordOptions) -> None:
         self._options = options
-        self._denied = {as_term(text) for text in options.deny_words}
-        self._sizes = {term.count(" ") + 1 for term in self._denied}
+        self._denied, self._sizes = _denied(options.deny_words)
 
     def denies(self, words: Sequence[str]) -> bool:
         runs = (words[at : at + size] for size in self._sizes for at in range(len(words) - size + 1))

@@ -17,7 +17,7 @@ BETA = 0.1
 SWEEPS = 50
 """A corpus gets this many visits for each token that it gains, whether they come at once or bit by bit."""
 
-_LEAST_VISITS = 200_000
+_LEAST_VISITS = 30_000
 _VISITS_AT_ONCE = 2_000_000
 _SMOOTHING = 0.3
 

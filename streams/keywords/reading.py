@@ -50,11 +50,9 @@ class TermCache:
 
 
 class Reading:
-    def __init__(
-        self, conn: Connection, cache: TermCache, seed: str, options: KeywordOptions, filters: Filters
-    ) -> None:
+    def __init__(self, conn: Connection, cache: TermCache, seed: str, options: KeywordOptions) -> None:
         """`seed` is normalised, and has words."""
-        self._conn, self._cache, self._options, self._filters = conn, cache, options, filters
+        self._conn, self._cache, self._options, self._filters = conn, cache, options, Filters(options)
         self._seed, self._term = seed, " ".join(split_words(seed))
         self._removed = Counter[str]()
 

@@ -79,7 +79,7 @@ class PublishedSeeds:
         self._busiest = {*words[:most], *self._busiest.intersection(words[: most * 3 // 2])}
         wanted = watched.union(self._busiest, *self._listed.values()) - {""}
         gone, new = self.all - wanted, wanted - self.all
-        outbox.mark(conn, Topic.KEYWORDS, gone | (new & watched), Urgency.LIVE)
+        outbox.mark(conn, Topic.KEYWORDS, gone | (watched - self._watched), Urgency.LIVE)
         outbox.mark(conn, Topic.KEYWORDS, new - watched, Urgency.REFRESH)
         if new or gone or not self._own_words:
             self._own_words = {}

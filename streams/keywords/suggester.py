@@ -64,7 +64,7 @@ class Suggester:
         cache = self._cache
         if cache is None or cache.is_full or cache.revision != terms.revision(conn):
             cache = self._cache = TermCache(conn)
-        return Reading(conn, cache, seed, options, self._filters)
+        return Reading(conn, cache, seed, options)
 
 
 def _key(seed: str) -> str:
