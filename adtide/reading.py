@@ -28,9 +28,11 @@ def read_logs(
         for log in logs:
             log.sample()
         raise_if_useless(logs)
-        sources = [_identify(database, log, again) if database else None for log in logs]
-        for log, source in zip(logs, sources, strict=True):
-            yield from with_progress(log, source)
+        # A bare header must not be registered: every later export would seem to have grown from it.
+        sources = {log: _identify(database, log, again) for log in logs if database and not log.tally.complaint()}
+        for log in logs:
+            if not log.tally.complaint():
+                yield from with_progress(log, sources.get(log))
             _report(log)
         raise_if_useless(logs)
 

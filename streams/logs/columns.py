@@ -23,7 +23,7 @@ USUAL_NAMES = {
     "shown": "shown, shown ads, ads shown",
     "searches": "searches, impressions, impr, impression, avg monthly searches, search volume, volume, "
     "monthly searches, search count, total searches, total unique searches, query volume, query count, "
-    "number of searches, impressionen",
+    "number of searches, num searches, n searches, impressionen",
     "clicks": "clicks, click, clicked, is click, is clicked, click count, klicks, clics",
     "count": "count, frequency, freq, event count, hits, occurrences, cnt",
     "kind": "event, event type, event name, action, type, kind",
@@ -34,8 +34,9 @@ USUAL_NAMES = {
 }
 
 # What the `kind` column of a mixed log holds. Rows of any other kind are passed over.
-SEARCHES = ("search", "query", "view_search_results")
-CLICKS = ("click", "ad_click", "click_through")
+SEARCH_KIND = "(?i)search|query"
+CLICK_KIND = "(?i)click"
+ANY_KIND = "(?i)search|query|click|impression|view"
 
 WHOLE_LINE = {"query": "the whole line"}
 

@@ -85,7 +85,8 @@ def recognise(head: list[Line], chosen: dict[str, str]) -> Layout:
     for shape, message in _NOT_READ.items():
         if re.match(shape, start):
             raise UserError(message)
-    if _most([line.text.lstrip().startswith("{") for line in head]) or start.lstrip().startswith('{"'):
+    objects = [line.text.lstrip().startswith("{") for line in head]
+    if _most(objects) or re.match(r'(.*\n)?\s*\{\s*"', start):  # the first line may have been cut
         ubi = any('"action_name"' in line.text or '"user_query"' in line.text for line in head)
         return Layout(Format.UBI if ubi and not chosen else Format.JSON_LINES)
 
@@ -106,30 +107,36 @@ def recognise(head: list[Line], chosen: dict[str, str]) -> Layout:
 
 def _headers(head: list[Line], chosen: dict[str, str]) -> Iterator[Layout]:
     """Each reading of a line near the top as a header."""
-    by_name = {role: column for role, column in chosen.items() if not column.isdecimal()}
     for at, line in enumerate(head[:HEADER_LINES]):
         for separator in _SEPARATORS:
             names = _cells(line.text, separator)
             keys = [columns.key(name) for name in names]
-            named, roles = columns.roles(names, by_name), columns.roles(names, chosen)
-            kdd = keys == _KDD_NAMES
-            if not (kdd or (named and "query" in roles)):
-                continue
-            below = [len(_cells(row.text, separator)) for row in head[at + 1 : at + 1 + HEADER_LINES]]
-            if len(names) == 1:  # lower down in a list of queries, `keyword` is one of them
-                titled = at == 1 and line.number > head[0].number + 1 and head[0].number == 1
-                plausible = separator == "\t" and (at == 0 or titled) and not _most([width > 1 for width in below])
-            elif len(named) == 1:
-                plausible = not any(map(_NUMBER.fullmatch, names)) and (
-                    not below or _most([width > 1 for width in below])
-                )
-                plausible &= at == 0 or len(_cells(head[at - 1].text, separator)) < len(names) or "query" in by_name
+            if keys == _KDD_NAMES:
+                form, roles = Format.KDD, _KDD
+            elif _is_header(head, at, separator, chosen):
+                roles = columns.roles(names, chosen)
+                form = _format(set(keys), set(roles))
             else:
-                plausible = True
-            if plausible:
-                form = Format.KDD if kdd else _format(set(keys), set(roles))
-                dialect = Dialect(separator, _quoting(form, separator, line.text, len(names)), len(names))
-                yield Layout(form, dialect, _KDD if kdd else roles, tuple(names), line.number, line.text)
+                continue
+            dialect = Dialect(separator, _quoting(form, separator, line.text, len(names)), len(names))
+            yield Layout(form, dialect, roles, tuple(names), line.number, line.text)
+
+
+def _is_header(head: list[Line], at: int, separator: str, chosen: dict[str, str]) -> bool:
+    """Two usual names make a header. One alone may be a search for `keyword`, so the lines around it must agree."""
+    names = _cells(head[at].text, separator)
+    named = columns.roles(names, {role: column for role, column in chosen.items() if not column.isdecimal()})
+    query = columns.roles(names, chosen).get("query") if named else None
+    if query is None or len(named) > 1:
+        return query is not None
+    if named.get("query") != query or any(map(_NUMBER.fullmatch, names)):
+        return False
+    wide = [len(_cells(line.text, separator)) > 1 for line in head[at + 1 : at + 1 + HEADER_LINES]]
+    if len(names) == 1:
+        below_a_title = at == 1 and head[0].number == 1 and head[1].number > 2
+        return separator == "\t" and (at == 0 or below_a_title) and not _most(wide)
+    starts_a_table = at == 0 or len(_cells(head[at - 1].text, separator)) < len(names)
+    return (starts_a_table or "query" in chosen) and (not wide or _most(wide))
 
 
 def _format(keys: set[str], roles: set[str]) -> Format:
@@ -183,7 +190,7 @@ def _without_idle_columns(layout: Layout, head: list[Line]) -> Layout:
         idle |= {"position", "clicks"}
     if (at := layout.roles.get("kind")) is not None:
         rows = (_cells(line.text, layout.dialect.separator) for line in head if line.number > layout.header_line)
-        if not {cell.lower() for row in rows for cell in row[at : at + 1]} & {*columns.CLICKS, *columns.SEARCHES}:
+        if not any(re.search(columns.ANY_KIND, cell) for row in rows for cell in row[at : at + 1]):
             idle.add("kind")
     return replace(layout, roles={role: at for role, at in layout.roles.items() if role not in idle})
 

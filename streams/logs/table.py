@@ -155,9 +155,10 @@ def _counts(cells: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
     searches = given.get("searches", times)
     clicks = given.get("clicks", pl.lit(0.0) if "searches" in given else times)
     if "kind" in cells:
-        kind = pl.lit(cells["kind"].str.to_lowercase())
-        searches = pl.when(kind.is_in(columns.SEARCHES)).then(searches).otherwise(0)
-        clicks = pl.when(kind.is_in(columns.CLICKS)).then(clicks).otherwise(0)
+        clicked = cells["kind"].str.contains(columns.CLICK_KIND)
+        searched = cells["kind"].str.contains(columns.SEARCH_KIND) & ~clicked
+        searches = pl.when(searched).then(searches).otherwise(0)
+        clicks = pl.when(clicked).then(clicks).otherwise(0)
     return searches.alias("count"), clicks.alias("clicks")
 
 

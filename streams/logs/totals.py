@@ -6,8 +6,9 @@ from streams.logs import numbers
 from streams.logs.layout import Format, Layout
 
 _LABEL = "(?i:(grand )?(totals?|gesamt|summe|totale|totaal))( ?:.*)?"
-# A real row has one of these where a row of totals has none.
-_DETAILS = ("user", "ts", "date", "ad", "campaign", "ad_group", "match_type")
+# A real row has one of these where a row of totals has none. A report may total each day or campaign.
+_REPORT_DETAILS = ("user", "ad", "ad_group", "match_type")
+_LOG_DETAILS = (*_REPORT_DETAILS, "ts", "date", "campaign")
 
 
 class Totals:
@@ -25,7 +26,8 @@ class Totals:
         named, sums_up = query.str.contains(f"^{_LABEL}$"), self._sums_up(cells)
         if not named.any():
             return totals
-        details = [numbers.blank(cells[name]) for name in _DETAILS if name in cells]
+        telling = _REPORT_DETAILS if "searches" in cells else _LOG_DETAILS
+        details = [numbers.blank(cells[name]) for name in telling if name in cells]
         bare = pl.all_horizontal(details) if details else query.str.contains(": ", literal=True)
         return totals | pl.select(pl.lit(named) & (sums_up | (pl.lit(query.str.contains("^[A-Z]")) & bare))).to_series()
 

@@ -16,3 +16,7 @@ def test_ubi_is_read_from_bulk_files_and_from_exports(read):
     for reading in read(bulk), read(export):
         assert (reading.log.layout.format, reading.refused) == ("ubi", [])
         assert reading.rows("query", "ad", "query_id", "ts") == [(None, "5", "q", None), ("wok", None, "q", 1777629600)]
+
+
+def test_a_first_line_that_was_cut_does_not_hide_the_layout(read):
+    assert read('ry": "pan"}\n{"query": "wok"}\n').causes == [(1, "broken-json")]

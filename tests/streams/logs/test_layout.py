@@ -70,6 +70,12 @@ def test_a_search_terms_report_gives_impressions_clicks_and_marks_but_not_totals
     assert (reading.refused, reading.log.tally.passed_over) == ([], 2)
 
 
+def test_totals_by_day_or_campaign_are_totals_too(read):
+    header = "Search term,Day,Campaign,Ad group,Clicks,Impr.\n"
+    reading = read(header + "Total: Recall,2026-05-01,Films,Old,1,5\nTotal: Campaign,2026-05-01,Films, --,9,90\n")
+    assert reading.counts == (5, 1, 0)
+
+
 def test_keyword_planner_keeps_competition_and_trend_and_a_blank_volume_is_no_error(read):
     reading = read(PLANNER.encode("utf-16"))
     assert reading.counts == (1050, 0, 0)
@@ -162,7 +168,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, change):
         ("query,ad,count\nwok,a,3\npan,,2\n", 5, 3),
         ("query,ad,impressions\nwok,a,3\n", 3, 0),
         ("query,campaign\nwok,spring\n", 1, 0),
-        ("event,query,ad\nsearch,wok,\nclick,wok,a\nadd_to_cart,wok,a\n", 1, 1),
+        ("event,query,ad\nSite search,wok,\nsearch_result_click,wok,a\nadd_to_cart,wok,a\n", 1, 1),
         ("type,query,ad\nmobile,wok,a\n", 1, 1),
     ],
 )
@@ -180,6 +186,7 @@ def test_shown_is_a_list_in_one_cell(read):
         ("Wer;Wonach;Anzeige\nu;wok;a\n", "query=wonach, user=Wer,ad=3"),
         ("u,x,wok,a\n", "user,-,query,ad"),
         ("u\tx\twok\ta\n", "query=3,user=1,ad=4"),
+        ("search,u,wok,a\n", "-,user,query,ad"),
         ("user,query,ad,time\nu,wok,a,soon\n", "ts="),
         ('{"who": {"id": "u"}, "q": "wok"}\n{"who": {"id": "u"}, "q": "wok", "ad": "a"}\n', "query=q,user=who.id"),
     ],
