@@ -21,6 +21,7 @@ from storage.id_window import IdWindow, Page
 from storage.inbox import Parcel
 from storage.leases import Lease
 from streams.options import StreamOptions, Topic
+from streams.retention import Retention
 from streams.wire import LogLine
 
 EVENTS_AT_ONCE = 200_000
@@ -45,6 +46,7 @@ class Fold:
         self._db, self._lease, self._options = db, lease, options
         self._window_seconds = options.window_minutes * 60
         self._ticked = time.monotonic()
+        self._retention = Retention(db, lease, options.retention_days)
         self._load()
         self._uptime = self._expired_at = self._totals.uptime
 
@@ -62,6 +64,7 @@ class Fold:
             self._fold_or_bisect(parcels)
         if self._uptime > self._expired_at + _EXPIRY_EVERY:
             self._expire()
+        self._totals = self._retention.step(self._totals)
         return bool(parcels)
 
     def _load(self) -> None:
