@@ -1,16 +1,26 @@
 """The users who asked to be forgotten, kept as fingerprints so that nothing brings them back."""
 
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import msgspec
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
+from models import limits
 from models.fingerprints import fingerprint, fingerprints
 from storage import bulk, state
 from storage.schema import forgotten
 
+_OUR_NUMBERS = re.compile(r'"(?:count|position|ts|_row)"\s*:\s*[\d.]+')
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_DELIMITERS = re.compile(r"[\t\r\n,;|]"), re.compile(r"""[\s,;|:="'{}\[\]]""")
+
 
 def revision(conn: sa.Connection) -> int:
-    """Rises with each forgotten user. Whoever holds users in memory checks it, also in the transaction that writes them."""
+    """Rises when a user is forgotten. Whoever holds users in memory checks it, also in each write of them."""
     return state.get(conn, "forgotten", int)
 
 
@@ -30,8 +40,31 @@ def among(conn: sa.Connection, users: pl.Series) -> pl.Series:
 
 
 def anonymise(conn: sa.Connection, events: pl.DataFrame) -> pl.DataFrame:
-    """The events, with a null for each forgotten user."""
+    """The events, without each forgotten user, and without the original bytes that name them."""
     gone = among(conn, events["user"])
     if gone.is_empty():
         return events
-    return events.with_columns(user=pl.when(~pl.col("user").is_in(gone.implode())).then("user"))
+    return without(events, gone)
+
+
+def without(events: pl.DataFrame, users: pl.Series) -> pl.DataFrame:
+    is_kept = ~pl.col("user").is_in(users.implode()).fill_null(False)
+    return events.with_columns(pl.when(is_kept).then(pl.col("^(user|origin)$")).name.keep())
+
+
+def named_in(conn: sa.Connection, texts: Sequence[bytes]) -> list[bool]:
+    """For each refused text, whether any field of it is a forgotten user. Its form is unknown, and may be broken."""
+    if not revision(conn):
+        return [False] * len(texts)
+    fields = [{field for field in _fields(text) if len(field) <= limits.ID_BYTES} for text in texts]
+    gone = set(among(conn, pl.Series(list(set().union(*fields)), dtype=pl.String)))
+    return [not gone.isdisjoint(each) for each in fields]
+
+
+def _fields(data: bytes) -> Iterator[str]:
+    text = _OUR_NUMBERS.sub("", data.decode(errors="replace"))
+    for quoted in _QUOTED.findall(text):
+        with suppress(msgspec.DecodeError):
+            yield msgspec.json.decode(quoted)
+    for delimiter in _DELIMITERS:
+        yield from delimiter.split(text)

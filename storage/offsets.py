@@ -107,6 +107,11 @@ def advance(conn: sa.Connection, partition: Partition, expected: int, offset: in
         raise OffsetMovedError(f"{topic}[{number}] is no longer at {expected}")
 
 
+def halt_ingest(conn: sa.Connection) -> None:
+    """Waits for the batches that are being stored, and holds up new ones until this transaction ends."""
+    conn.execute(offsets.select().order_by(*offsets.primary_key).with_for_update())
+
+
 def live_since(conn: sa.Connection) -> float:
     """Live events before this time are passed over, because a log has supplied them."""
     return state.get(conn, "live-since", float)

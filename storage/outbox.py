@@ -91,6 +91,25 @@ def take_version(conn: sa.Connection, topic: str) -> int:
     return version
 
 
+def pass_version(conn: sa.Connection, topic: str, version: int) -> None:
+    """All later versions on the topic are above this one."""
+    state.put(conn, f"version:{topic}", max(state.get(conn, f"version:{topic}", int), version))
+
+
+def keys_from(conn: sa.Connection, topic: str, start: str) -> list[str]:
+    """The keys that are published or due, and begin with `start`."""
+    end = start[:-1] + chr(ord(start[-1]) + 1)
+    found = (
+        sa.select(t.c.key).where(t.c.topic == str(topic), t.c.key >= start, t.c.key < end) for t in (due, published)
+    )
+    return list(conn.scalars(sa.union(*found)))
+
+
+def unmark(conn: sa.Connection, topic: str, keys: Collection[str]) -> None:
+    """Only for keys that cannot have reached the topic."""
+    bulk.delete(conn, due, pl.DataFrame({"topic": str(topic), "key": pl.Series(list(keys), dtype=pl.String)}))
+
+
 def clear(conn: sa.Connection, topic: str, sent: pl.DataFrame) -> None:
     """Clears rows of `next_due`, with a column `withdrawn` added, unless they have been marked again since."""
     bulk.delete(conn, due, sent.select("topic", "key", "marks"))

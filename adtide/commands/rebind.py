@@ -6,7 +6,7 @@ import typer
 
 from adtide.command import Panel, command
 from models.errors import UserError
-from streams.options import INPUTS, Topic
+from streams.options import INPUTS, OUTPUTS, Topic
 
 if TYPE_CHECKING:
     from adtide.settings import Settings
@@ -17,7 +17,7 @@ Topics = Annotated[list[Topic] | None, typer.Option("--topic", help="Only this i
 @command("home", "db", panel=Panel.OPERATE)
 def rebind(settings: "Settings", topic: Topics = None) -> None:
     """Forget the Kafka offsets and keep the graph: for a new cluster, or a topic that was made again."""
-    from storage import leases, offsets
+    from storage import leases, offsets, outbox
     from streams.duties import FOLD
     from streams.kafka.cluster import Cluster
 
@@ -28,4 +28,6 @@ def rebind(settings: "Settings", topic: Topics = None) -> None:
             raise UserError("Stop the workers first: they would count every event again.")
         names = Cluster("", offsets.binding(conn).prefix, topics=settings.topics)
         offsets.unbind(conn, topic and [names.name(each) for each in topic])
+        for output in () if topic else OUTPUTS:  # the new cluster has none of our answers
+            outbox.mark_published(conn, output, outbox.Urgency.HISTORY)
     print(f"The next `adtide run` reads {', '.join(topic or INPUTS)} from the beginning.")

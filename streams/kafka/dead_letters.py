@@ -2,9 +2,10 @@
 
 import logging
 import time
+from collections.abc import Iterable
 
 from kafka import KafkaProducer
-from kafka.errors import MessageSizeTooLargeError
+from kafka.errors import KafkaError, MessageSizeTooLargeError
 from kafka.producer.future import FutureRecordMetadata
 
 from models import limits
@@ -34,12 +35,11 @@ class DeadLetterOffice:
         if not letters:
             return False
         with reaching(self._cluster):
-            deliveries = [(letter, self._post(letter, limits.RECORD_BYTES)) for letter in letters.values()]
-            for letter, delivery in deliveries:
-                try:
-                    delivery.get(60)
-                except MessageSizeTooLargeError:  # a topic that we did not make may take less than ours
-                    self._post(letter, _ALWAYS_FITS).get(60)
+            try:
+                self._deliver(letters.values())
+            except KafkaError:
+                self._close()  # some errors leave a producer failing for good
+                raise
         log.warning("%d refused events went to %s.", len(letters), self._cluster.name(Topic.DEAD_LETTERS))
         with self._db.write() as conn:
             dead_letters.mark_published(conn, list(letters))
@@ -47,6 +47,19 @@ class DeadLetterOffice:
                 dead_letters.prune(conn, self._keep)
                 self._pruned = time.monotonic()
         return True
+
+    def _deliver(self, letters: Iterable[DeadLetter]) -> None:
+        deliveries = [(letter, self._post(letter, limits.RECORD_BYTES)) for letter in letters]
+        for letter, delivery in deliveries:
+            try:
+                delivery.get(60)
+            except MessageSizeTooLargeError:  # a topic that we did not make may take less than ours
+                self._post(letter, _ALWAYS_FITS).get(60)
+
+    def _close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            producer.close(timeout=0)
 
     def _post(self, letter: DeadLetter, most_bytes: int) -> FutureRecordMetadata:
         self._producer = self._producer or self._cluster.producer(max_request_size=DEAD_LETTER_BYTES, linger_ms=5)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,7 +10,8 @@ import polars as pl
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from storage import graph, outbox
+from models.answers import Answer, split_user_key
+from storage import forgotten, graph, outbox
 from storage.database import Database
 from storage.leases import Lease
 from storage.outbox import Urgency
@@ -105,9 +107,19 @@ class Publishing:
             return Urgency.HISTORY if now > first[1] + _LONGEST_HOLD else Urgency.LIVE
         return Urgency.REFRESH if time.monotonic() >= self._refresh_at else Urgency.HISTORY
 
+    def _answers(self, topic: Topic, keys: list[str]) -> Sequence[Answer | None]:
+        """The learner may not have heard yet that a user is forgotten."""
+        answers = self._learner.answers(topic, keys)
+        if topic is not Topic.USER_RANKINGS:
+            return answers
+        users = [split_user_key(key)[0] for key in keys]
+        with self._db.read() as conn:
+            gone = set(forgotten.among(conn, pl.Series(users)))
+        return [None if user in gone else answer for user, answer in zip(users, answers, strict=True)]
+
     def _send(self, producer: KafkaProducer, topic: Topic, due: pl.DataFrame) -> None:
         started, keys = time.monotonic(), due["key"].to_list()
-        answers = self._learner.answers(topic, keys)
+        answers = self._answers(topic, keys)
         with self._db.write(self._lease) as conn:
             version = outbox.take_version(conn, topic)
         producer.begin_transaction()
