@@ -1,0 +1,62 @@
+"""The blend's weights, and its scores. One hidden layer crosses the features of an ad with those of the ask."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.ads.candidates import FEATURES, Candidates, log_softmax
+from models.ads.evidence import ASK_FEATURES
+from models.ads.rows import Floats
+
+HIDDEN = 64
+
+_FIRST_DIRECT = {"promise": 3.0, "personal_log": 0.5}
+# These stay zero until a cLSTM or a catalogue arrives, and must not arrive as noise.
+_LATE = ("clstm_known", "local_log", "local_root", "personal_log", "personal_root", "text_cover", "keyword")
+
+
+class Blend(NamedTuple):
+    """score = relu(ad @ crossing + ask @ ask_crossing + bias) @ output + ad @ direct."""
+
+    crossing: Floats
+    ask_crossing: Floats
+    bias: Floats
+    output: Floats
+    direct: Floats
+
+    @classmethod
+    def untrained(cls, seed: int) -> "Blend":
+        """It ranks by promise."""
+        random = np.random.default_rng(abs(seed))
+        crossing = random.normal(0, 0.1, (len(FEATURES), HIDDEN)) * ~np.isin(FEATURES, _LATE)[:, None]
+        ask_crossing = random.normal(0, 0.15, (len(ASK_FEATURES), HIDDEN))
+        direct = [_FIRST_DIRECT.get(name, 0) for name in FEATURES]
+        parts = crossing, ask_crossing, np.zeros(HIDDEN), np.zeros(HIDDEN), direct
+        return cls(*(np.array(part, np.float32) for part in parts))
+
+    def log_shares(self, candidates: Candidates) -> Floats:
+        """The logarithm of each candidate's share of the ask's clicks; minus infinity for padding."""
+        scores, _ = self.forward(candidates.features, candidates.ask_features)
+        return log_softmax(np.where(candidates.real, scores, -np.inf))
+
+    def forward(self, features: Floats, ask_features: Floats) -> tuple[Floats, Floats]:
+        """The scores (asks, ads), and the hidden layer (asks x ads, HIDDEN)."""
+        asks, ads, _ = features.shape
+        flat = features.reshape(asks * ads, -1)
+        hidden = flat @ self.crossing
+        hidden.reshape(asks, ads, -1)[:] += (ask_features @ self.ask_crossing + self.bias)[:, None]
+        np.maximum(hidden, 0, out=hidden)
+        return (hidden @ self.output + flat @ self.direct).reshape(asks, ads), hidden
+
+    def gradient(self, features: Floats, ask_features: Floats, offsets: Floats, weights: Floats) -> "Blend":
+        """Of the weighted mean of -log softmax(scores + offsets)[0]: each ask's first ad is the clicked one."""
+        scores, hidden = self.forward(features, ask_features)
+        errors = np.exp(log_softmax(scores + offsets))
+        errors[:, 0] -= 1
+        errors = (errors * (weights / len(weights))[:, None]).ravel()
+        flat = features.reshape(len(errors), -1)
+        inner = (hidden > 0) * errors[:, None]
+        by_ask = inner.reshape(*scores.shape, -1).sum(axis=1) * self.output
+        return Blend(
+            flat.T @ inner * self.output, ask_features.T @ by_ask, by_ask.sum(axis=0), errors @ hidden, errors @ flat
+        )

@@ -1,0 +1,116 @@
+"""One step of learning: rank a sample of the events, count them all, then teach the models what was ranked."""
+
+import numpy as np
+import polars as pl
+
+from models.ads import contexts, tallies, weights
+from models.ads.blender import Blender, Lessons
+from models.ads.calibrator import Calibrator
+from models.ads.candidates import Candidates
+from models.ads.counts import Counts
+from models.ads.options import AdsOptions
+from models.ads.positions import Positions
+from models.ads.quality import Quality
+from models.ads.rates import RateFeatures, usual_rate
+from models.ads.rows import Floats, Ints, Kind, ad_keys, keys_for
+from models.ads.scorer import Scorer
+from models.ads.silence import Silence
+from models.ads.traffic import Traffic
+
+_ALWAYS_SAMPLED = 256
+_MOST_SAMPLED = 2_048
+_HEAVIEST_LESSON = 5.0
+_SHOWINGS_LAPSE = 3_600
+"""Clicks count as hits until showings have not been reported for this long."""
+
+
+class Learning:
+    """It changes only the scorer's shelf. What it holds beside that is lost at no cost but a few lessons."""
+
+    def __init__(self, scorer: Scorer, options: AdsOptions) -> None:
+        self._scorer = scorer
+        learnt = scorer.weights()
+        self.counts = Counts(scorer.shelf, options.half_life)
+        self.quality = Quality()
+        self._blender = Blender(learnt.blend, learnt.steps, options.seed)
+        self._calibrator = Calibrator(learnt.rates, options.seed)
+        self._positions = Positions(learnt.looks)
+        self._silence = Silence()
+        self.random = np.random.default_rng([abs(options.seed), learnt.steps, learnt.now])
+
+    @property
+    def now(self) -> int:
+        return self._scorer.weights().now
+
+    def learn(self, events: pl.DataFrame, *, teach: bool = True) -> Floats:
+        """Takes what `traffic.timed` gives. Returns the weight of each click as a lesson."""
+        learnt = self._scorer.weights()
+        clicks, showings = Traffic.of(events)
+        showings = self._silence.admit(showings, clicks, learnt.now, self._usual_rate())
+        if clicks.is_empty():
+            return np.zeros(0, np.float32)
+        shown_at = int(showings["at"].to_numpy().max(initial=learnt.shown_at))
+        rated = pl.col("fresh") & (pl.col("at") <= shown_at + _SHOWINGS_LAPSE) & (shown_at >= 0)
+        clicks = clicks.with_columns(rated=rated, position=pl.when(rated).then("position"))
+        showings = showings.filter("fresh")
+        clicks, showings = (part.with_columns(self._positions.looked(part["position"])) for part in (clicks, showings))
+
+        some_clicks, some_showings = (self._sample(part, teach) for part in (clicks, showings))
+        sample = pl.concat([clicks[some_clicks], showings[some_showings]], how="diagonal_relaxed")
+        found = self.find(sample) if sample.height else None
+        credit = self.counts.add(clicks, showings)
+        lesson_weights = np.minimum(credit / clicks["looked"].to_numpy(), _HEAVIEST_LESSON)
+        if shown_at >= 0:
+            self._positions.learn(clicks.with_columns(count=credit), showings)
+        if found is not None:
+            hits = credit * clicks["rated"].to_numpy()
+            seen = showings["count"].to_numpy() * showings["looked"].to_numpy()
+            amounts = np.concatenate([_scaled(hits, some_clicks), _scaled(seen, some_showings)])
+            self._teach(found, ad_keys(sample["ad"]), lesson_weights[some_clicks], amounts, clicks.height)
+        self._store(int(clicks["at"].to_numpy().max(initial=learnt.now)), shown_at)
+        return lesson_weights
+
+    def find(self, events: pl.DataFrame) -> Candidates:
+        return self._scorer.finder.find(events["user"].to_list(), events["query"].to_list(), self.now)
+
+    def fit(self, lessons: Lessons) -> None:
+        self._blender.fit(lessons)
+        self._store(self.now, self._scorer.weights().shown_at)
+
+    def _sample(self, events: pl.DataFrame, wanted: bool) -> Ints:
+        """All of a small batch. Batches grow with the load, and then the share falls."""
+        fresh = np.flatnonzero(events["fresh"].to_numpy() & wanted)
+        size = min(len(fresh), _ALWAYS_SAMPLED + len(fresh) // 8, _MOST_SAMPLED)
+        return self.random.choice(fresh, size, replace=False)
+
+    def _teach(self, found: Candidates, ads: Ints, lesson_weights: Floats, amounts: Floats, among: int) -> None:
+        """The sample's clicks come before its showings."""
+        clicks, learnt = len(lesson_weights), self._scorer.weights()
+        scores = learnt.blend.log_shares(found)
+        if len(ads) > clicks or amounts.any():
+            rates = RateFeatures.of(found, scores)
+            asks, columns = np.nonzero(found.ads == ads[:, None])
+            amounts = amounts[asks] * np.where(asks < clicks, 1, rates.usual[asks, 0])
+            if learnt.shown_at >= 0:
+                self._calibrator.learn_many(rates.features[asks, columns], asks < clicks, amounts)
+                scores = rates.chances(learnt.rates) * found.real
+        self.quality.update(found.ads[:clicks], found.evidence[:clicks], scores[:clicks], ads[:clicks], among)
+        self._blender.learn_many(Lessons.of(found, ads[:clicks], lesson_weights, self.random))
+
+    def _usual_rate(self) -> float:
+        row = self._scorer.shelf.fetch(keys_for(np.array([contexts.EVERYTHING]), Kind.POPULAR).tolist())[0]
+        totals = np.frombuffer(row, tallies.ENTRY)[:1]
+        return float(usual_rate(totals["hits"], totals["seen"])[0]) if totals["seen"].any() else 0.0
+
+    def _store(self, now: int, shown_at: int) -> None:
+        blender = self._blender
+        learnt = weights.Weights(
+            blender.blend, self._calibrator.weights, self._positions.looks, blender.steps, now, shown_at
+        )
+        self._scorer.shelf.put({weights.KEY: learnt.to_row()})
+
+
+def _scaled(amounts: Floats, sample: Ints) -> Floats:
+    """The sample's amounts, raised to stand for the whole."""
+    part = amounts[sample]
+    return np.multiply(part, amounts.sum() / (part.sum() or 1))

@@ -1,0 +1,41 @@
+"""The small learnt values beside the counts. They are one row, stored with the counts that they belong to."""
+
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from models.ads.blend import Blend
+from models.ads.positions import FIRST_LOOKS
+from models.ads.rates import FIRST_WEIGHTS
+from models.ads.rows import Floats, Kind
+from models.ads.tallies import UNDATED
+
+KEY = int(Kind.WEIGHTS)
+
+
+class Weights(NamedTuple):
+    blend: Blend
+    rates: Floats
+    looks: Floats
+    steps: int = 0
+    """That the blend has taken."""
+    now: int = UNDATED
+    """The time of the latest click."""
+    shown_at: int = -1
+    """The time of the latest showing that was counted; negative while there has been none."""
+
+    @classmethod
+    def from_row(cls, row: bytes, seed: int) -> "Weights":
+        """Untrained, if the row is empty."""
+        if not row:
+            return cls(Blend.untrained(seed), np.array(list(FIRST_WEIGHTS.values()), np.float32), FIRST_LOOKS)
+        arrays = safetensors.numpy.load(row)
+        blend = Blend(*(arrays[name] for name in Blend._fields))
+        return cls(blend, arrays["rates"], arrays["looks"], *arrays["numbers"].tolist())
+
+    def to_row(self) -> bytes:
+        numbers = np.array([self.steps, self.now, self.shown_at], np.int64)
+        return safetensors.numpy.save(
+            self.blend._asdict() | {"rates": self.rates, "looks": self.looks, "numbers": numbers}
+        )
