@@ -13,7 +13,6 @@ F = TypeVar("F", bound=Callable[..., None])
 Shared = Literal["home", "db", "broker", "prefix", "json"]
 
 app = typer.Typer(
-    help="A streaming learner for sponsored search: ad rankings and long-tail keywords, fresh on Kafka.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -46,6 +46,7 @@ def add(conn: sa.Connection, changed: pl.DataFrame, pairs: Iterable[pl.DataFrame
     for part in pairs:
         bulk.upsert(conn, schema.pairs, part, {"searches": bulk.ADD})
     bulk.upsert(conn, schema.clicks, clicks, {"clicks": bulk.ADD})
+    bulk.upsert(conn, schema.clicked_ads, clicks["ad"].unique().to_frame())
 
 
 def save_totals(conn: sa.Connection, value: Totals) -> None:

@@ -129,6 +129,8 @@ pairs = clustered("graph_pairs", key("word_a"), key("word_b"), required("searche
 
 clicks = clustered("graph_clicks", key("query"), key("ad"), required("clicks", sa.BigInteger))
 
+clicked_ads = clustered("graph_ads", key("ad"))
+
 journal = sa.Table(
     "journal",
     metadata,

@@ -5,18 +5,29 @@ from datetime import UTC, datetime
 import msgspec
 import sqlalchemy as sa
 
+from models.keywords.profile import Report
 from storage import dead_letters, graph, inbox, journal, offsets, schema, waiting
+from storage.ads import reports
 from storage.dialects import size_in_bytes
+from storage.keywords import terms
 
 
 class Sizes(msgspec.Struct):
     queries: int
+    clicked_ads: int
     catalogue: int
+    unlisted_ads: int
+    """Clicked ads that the catalogue does not name. Once it lists an active ad, they need `partial_catalogue` to rank."""
     seeds: int
     inbox_events: int
     waiting_for_search: int
     journal_bytes: int
     database_bytes: int
+
+
+class Models(msgspec.Struct):
+    ads: reports.AdsReport
+    keywords: Report
 
 
 class Status(msgspec.Struct):
@@ -30,11 +41,12 @@ class Status(msgspec.Struct):
     first_event: datetime | None
     last_event: datetime | None
     sizes: Sizes
-    models: dict[str, object]
+    models: Models
 
 
 def read_status(conn: sa.Connection) -> Status:
     totals, extent = graph.totals(conn), journal.extent(conn)
+    listed = schema.catalogue.c.ad == schema.clicked_ads.c.ad
     return Status(
         searches=totals.searches,
         clicks=totals.clicks,
@@ -45,19 +57,21 @@ def read_status(conn: sa.Connection) -> Status:
         last_event=_moment(totals.clock),
         sizes=Sizes(
             queries=totals.queries,
+            clicked_ads=_count(conn, schema.clicked_ads),
             catalogue=_count(conn, schema.catalogue),
+            unlisted_ads=_count(conn, schema.clicked_ads, ~sa.exists().where(listed)),
             seeds=_count(conn, schema.seeds),
             inbox_events=inbox.load(conn).events,
             waiting_for_search=waiting.count(conn),
             journal_bytes=extent.bytes - extent.trimmed_bytes,
             database_bytes=size_in_bytes(conn),
         ),
-        models={},
+        models=Models(reports.read(conn), terms.report(conn)),
     )
 
 
-def _count(conn: sa.Connection, table: sa.Table) -> int:
-    return conn.scalar(sa.select(sa.func.count()).select_from(table)) or 0
+def _count(conn: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
+    return conn.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions)) or 0
 
 
 def _moment(seconds: float | None) -> datetime | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from math import nan
 from operator import attrgetter, countOf
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ANY = msgspec.json.Decoder()
+_TOO_DEEP = f"the JSON is nested over {limits.JSON_DEPTH} deep"
 _NO_FIELDS: Mapping[str, str] = {}
 
 
@@ -76,13 +78,16 @@ def parse(line: bytes) -> Any:
     if len(line) > limits.LINE_BYTES:
         raise RefusedError(Cause.TOO_LARGE, f"the event is over {limits.LINE_BYTES:,} bytes")
     try:
-        return _ANY.decode(line.decode("utf-8-sig"))
+        value = _ANY.decode(line.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise RefusedError(Cause.NOT_UTF8, "the bytes are not UTF-8") from None
     except RecursionError:
-        raise RefusedError(Cause.TOO_LARGE, "the JSON is nested too deeply") from None
+        raise RefusedError(Cause.TOO_LARGE, _TOO_DEEP) from None
     except msgspec.DecodeError as error:
         raise RefusedError(Cause.BROKEN_JSON, str(error)) from None
+    if _may_be_too_large(line) and _depth(value) > limits.JSON_DEPTH:
+        raise RefusedError(Cause.TOO_LARGE, _TOO_DEEP)
+    return value
 
 
 def convert(value: object, form: type[T]) -> T:
@@ -110,9 +115,23 @@ def _at_path(value: Any, path: str) -> Any:
     return _at_path(value.get(head), rest) if rest else None
 
 
+def _may_be_too_large(line: bytes) -> bool:
+    return len(line) > limits.LINE_BYTES or line.count(b"[") + line.count(b"{") > limits.JSON_DEPTH
+
+
+def _depth(value: object) -> int:
+    depth = 0
+    level: list[Any] = [value]
+    while level := [
+        item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+    ]:
+        depth, level = depth + 1, list(chain.from_iterable(level))
+    return depth
+
+
 def _all_native(lines: Sequence[bytes], form: type[Event]) -> list[Event] | None:
     """The usual case, without a Python loop: every line is a well-formed event of our own."""
-    if max(map(len, lines), default=0) > limits.LINE_BYTES:
+    if max(map(len, lines), default=0) > 2 * limits.JSON_DEPTH and any(map(_may_be_too_large, lines)):
         return None
     try:
         items = list(map(msgspec.json.Decoder(form).decode, lines))

@@ -7,13 +7,12 @@ from adtide.output import print_json, print_table
 
 if TYPE_CHECKING:
     from adtide.settings import Settings
+    from storage.status import Status
 
 
 @command("home", "db", "broker", "prefix", "json", panel=Panel.OPERATE)
 def status(settings: "Settings") -> None:
     """Show what has been counted, how large it is, and the models."""
-    import msgspec
-
     from storage.status import read_status
 
     with settings.database().read() as conn:
@@ -21,12 +20,33 @@ def status(settings: "Settings") -> None:
     if settings.as_json:
         print_json(found)
     else:
-        print_table(("", ""), _rows(msgspec.to_builtins(found)))
+        print_table(("", ""), _rows(found))
 
 
-def _rows(values: dict[str, object], indent: str = "") -> list[tuple[str, object]]:
-    rows: list[tuple[str, object]] = []
-    for name, value in values.items():
-        label = indent + name.replace("_", " ")
-        rows += [(label, ""), *_rows(value, indent + "  ")] if isinstance(value, dict) else [(label, value)]
-    return rows
+def _rows(found: "Status") -> list[tuple[str, object]]:
+    sizes, ads, keywords = found.sizes, found.models.ads, found.models.keywords
+    live = f"version {ads.model}{', pinned' if ads.pinned else ''}" if ads.model else None
+    return [
+        ("Searches", found.searches),
+        ("Clicks", found.clicks),
+        ("Dead letters", found.dead_letters),
+        ("Repeats dropped", found.repeats),
+        ("Records that Kafka deleted unread", found.lost),
+        ("Events not yet in the graph", sizes.inbox_events),
+        ("Clicks waiting for their search", sizes.waiting_for_search),
+        ("First event", found.first_event),
+        ("Last event", found.last_event),
+        ("Distinct queries", sizes.queries),
+        ("Clicked ads", sizes.clicked_ads),
+        ("  not in the catalogue", sizes.unlisted_ads),
+        ("Ads in the catalogue", sizes.catalogue),
+        ("Watched seeds", sizes.seeds),
+        ("Database, MB", sizes.database_bytes >> 20),
+        ("cLSTM", live),
+        ("  fine-tunes accepted", ads.trainer.accepted),
+        ("  fine-tunes refused", ads.trainer.refused),
+        ("Live MRR@20", ads.learner.mrr),
+        ("  of a click counter", ads.learner.baseline_mrr),
+        ("Words and phrases in LightLDA", keywords.words + keywords.phrases),
+        ("  sweeps", round(keywords.sweeps)),
+    ]

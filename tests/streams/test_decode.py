@@ -65,6 +65,7 @@ def test_every_spelling_of_a_time_is_the_same_time(ts):
         (b'{"query": "a", "ad": "b"} x', "broken-json"),
         (b'{"query": "\\ud800", "ad": "b"}', "broken-json"),
         (b'{"query": "a", "ad": "b", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too-large"),
+        (b'{"query": "a", "ad": "b", "x": ' + b"[" * 256 + b"]" * 256 + b"}", "too-large"),
         ({"query": "a"}, "missing-field"),
         ({"query": "a", "ad": " "}, "missing-field"),
         ({"query": "\u3000", "ad": "b"}, "missing-field"),
@@ -93,7 +94,7 @@ def test_a_bad_click_is_refused_alone_with_its_cause(value, cause):
 
 def test_an_event_at_every_limit_is_taken():
     event = {"query": "a " * limits.QUERY_WORDS, "count": limits.COUNT, "shown": ["b" * limits.AD_BYTES] * limits.SHOWN}
-    assert only_event(event | {"x": json.loads("[" * 200 + "]" * 200)})["count"] == limits.COUNT
+    assert only_event(event | {"x": json.loads("[" * 255 + "]" * 255)})["count"] == limits.COUNT
 
 
 def test_a_record_is_one_object_however_it_is_laid_out_or_else_json_lines():

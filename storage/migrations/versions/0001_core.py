@@ -70,6 +70,9 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "graph_ads", sa.Column("ad", KEY, nullable=False), sa.PrimaryKeyConstraint("ad"), sqlite_with_rowid=False
+    )
+    op.create_table(
         "graph_clicks",
         sa.Column("query", KEY, nullable=False),
         sa.Column("ad", KEY, nullable=False),

@@ -1,0 +1,71 @@
+"""`learn` and `status`, with no broker."""
+
+import json
+
+import pytest
+
+from storage import catalogue
+from storage.database import Database
+from streams.simulator import Simulator, Sizes, to_json_lines
+from tests.streams.folding import expected_views, views
+
+SMALL = Sizes(markets=2, queries=200, users=50)
+
+
+def write_log(path, searches, seed=0):
+    path.write_bytes(to_json_lines(Simulator(seed, SMALL).events(searches)))
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_log_is_counted_once_and_answers_come_from_it(cli, db, db_url, tmp_path):
+    cli.settings["db"] = db_url
+    events = write_log(tmp_path / "log.jsonl", 1_500)
+    with (tmp_path / "log.jsonl").open("a") as log:
+        log.write('{"user": "no query"}\n')
+    clicks = sum("ad" in event for event in events)
+
+    assert cli.json("learn", "log.jsonl") == {"searches": 1_500, "clicks": clicks, "rejected": 1}
+    assert cli.json("learn", "log.jsonl") == {"searches": 0, "clicks": 0, "rejected": 0}
+    expected = expected_views(events)
+    assert views(db) == expected
+
+    (query, ad), _ = expected["query_clicks"].most_common(1)[0]
+    assert cli.json("ads", query.upper())["ads"][0]["ad"] == ad
+    with db.write() as conn:
+        catalogue.put(conn, [catalogue.Listing(ad, "active")])
+    status = cli.json("status")
+    assert (status["searches"], status["clicks"], status["dead_letters"]) == (1_500, clicks, 1)
+    assert status["sizes"]["unlisted_ads"] == len({ad for _, ad in expected["query_clicks"]}) - 1
+    assert status["models"]["ads"]["model"] == 1
+    assert "1,500" in cli("status").stdout
+
+
+def test_only_keywords_never_touches_a_ranking(cli, tmp_path):
+    (tmp_path / "export.jsonl").write_text('{"query": "tent", "ad": "from-export", "count": 50}\n')
+    (tmp_path / "site.jsonl").write_text('{"query": "tent", "ad": "from-site"}\n')
+    cli("learn", "export.jsonl", "--only", "keywords")
+    cli("learn", "site.jsonl")
+    assert [ad["ad"] for ad in cli.json("ads", "tent")["ads"]] == ["from-site"]
+    assert cli.json("status")["clicks"] == 51
+
+
+def test_logs_that_outgrow_the_journal_are_learnt_whole(cli, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps({"query": "tent", "ad": name}))
+    done = cli("learn", "a.jsonl", "b.jsonl", "c.jsonl", stream__journal_mb=0)
+    assert {ad["ad"] for ad in cli.json("ads", "tent")["ads"]} == set("abc")
+    assert "rebuilds" not in done.stderr
+
+
+def test_learn_leaves_the_folding_to_a_running_worker(live, sqlite_url, tmp_path):
+    live.settings["db"] = sqlite_url
+    live.worker("--role", "ingest").wait_for_log("Holding the lease on fold")
+    events = write_log(tmp_path / "log.jsonl", 100)
+    assert live.json("learn", "log.jsonl", "--only", "keywords")["searches"] == 100
+    assert views(Database.open(sqlite_url)) == expected_views(events)
+
+
+@pytest.mark.parametrize("arguments", [("status",), ("ads", "tent"), ("keywords", "tent")])
+def test_asking_before_anything_was_learnt_says_what_to_do_and_makes_nothing(cli, arguments):
+    assert "adtide learn" in cli(*arguments, status=1).stderr
+    assert not cli.home.exists()
