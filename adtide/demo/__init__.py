@@ -1,0 +1,1 @@
+"""`adtide demo`: a private Kafka and a real worker, fed simulated traffic and watched from outside."""
