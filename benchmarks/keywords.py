@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -97,7 +98,7 @@ def freshness(cli, broker, simulator, seconds):
         sender.send(simulator.events(90))
         if tick >= 10 * warm_up and tick % 4 == 0:
             turn, market = tick // 4 // WATCHED, markets[tick // 4 % WATCHED]
-            words = market.brands[0], market.features[turn % len(market.features)], market.products[0], f"v{turn}"
+            words = market.brands[0], *list(combinations(market.features, 2))[turn], market.products[turn % 4]
             probe = simulator.events(1).head(1).with_columns(query=pl.lit(" ".join(words)), count=10**6, user=None)
             sent[" ".join(words)] = time.monotonic()
             sender.send(probe)
@@ -114,6 +115,8 @@ def freshness(cli, broker, simulator, seconds):
 
 
 def spread(seconds, scale, unit):
+    if not seconds:
+        return None
     median, tail = np.percentile(seconds, [50, 99]) * scale
     return f"p50 {median:.2f} {unit}, p99 {tail:.2f} {unit}"
 
@@ -133,7 +136,7 @@ def main():
         rows += list_latency(db, cli, [brand for group in simulator.world.rivals() for brand in group])
         with LocalBroker(Path(folder, "broker")) as broker:
             rows += freshness(cli, broker.address, simulator, arguments.seconds)
-    print_table(("", ""), rows)
+    print_table(("Keyword lists", ""), rows)
 
 
 if __name__ == "__main__":

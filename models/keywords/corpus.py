@@ -6,7 +6,6 @@ from models.graph import SEARCHERS
 from models.keywords.privacy import PRIVATE
 from models.words import word_lists
 
-MAX_QUERIES = 500_000
 MAX_QUERY_WORDS = 12
 MAX_QUERY_BYTES = 300
 
@@ -31,7 +30,7 @@ def usable(queries: pl.DataFrame) -> pl.DataFrame:
 class Corpus:
     """Past `most` queries, those with the least recent traffic leave. The order of additions changes nothing."""
 
-    def __init__(self, most: int = MAX_QUERIES) -> None:
+    def __init__(self, most: int) -> None:
         self._most = most
         self._parts = [_SCHEMA.to_frame()]
 
@@ -39,7 +38,7 @@ class Corpus:
         """Takes rows of `usable`."""
         queries = queries.remove(pl.col("query").str.contains(PRIVATE))
         self._parts.append(queries.with_columns(pl.col("words").list.join(" ")).select(_SCHEMA.names()))
-        if sum(part.height for part in self._parts) > 2 * self._most:
+        if sum(part.height for part in self._parts) > 1.25 * self._most:
             self.queries()
 
     def queries(self) -> pl.DataFrame:

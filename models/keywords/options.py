@@ -12,6 +12,7 @@ _RANGES = {
     "min_users": (1, 3),
     "published_words": (0, 10_000),
     "topics": (0, 1_024),
+    "max_queries": (1_000, 20_000_000),
 }
 
 
@@ -55,6 +56,9 @@ class KeywordOptions:
 
     topics: int = 256
     """LightLDA's topics; 0 makes the lists from the graph alone."""
+
+    max_queries: int = 400_000
+    """The most distinct queries that rivals and topics are learnt from. It sets the learner's memory."""
 
     def __post_init__(self) -> None:
         for name, (lowest, highest) in _RANGES.items():

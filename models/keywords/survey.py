@@ -26,7 +26,8 @@ class Survey:
         self, queries: pl.DataFrame, terms: Terms, contexts: Contexts, topics: Topics | None, min_users: int
     ) -> None:
         """`queries` are a `Corpus`'s, and the rest was worked out from them."""
-        self.terms, self._contexts, self._topics = terms, contexts, topics
+        self.terms, self._topics = terms, topics
+        self._together, self._association = contexts.together, contexts.association
         self._volumes = queries["volume"].to_numpy()
         self._names = np.array(terms.names, object)
         self.shown = _public(queries, terms, min_users) & ~terms.stop
@@ -34,13 +35,15 @@ class Survey:
         # A loose phrase that nobody searches by itself is only a piece of longer queries.
         self._whole = self.shown & ~terms.fragment & (~terms.loose | (terms.places[:, ALONE] > 0))
         # The dot product of two roots is the overlap (Bhattacharyya) of two mixtures.
-        self._roots = None if topics is None else np.sqrt(topics.mixtures())
+        self._roots = None if topics is None else topics.mixtures()
+        if self._roots is not None:
+            np.sqrt(self._roots, out=self._roots)
         eligible = self._whole & (terms.counts >= min_support(queries.height))
         self._finder = RivalFinder(terms, contexts, self._volumes, eligible, self._roots)
 
     def profiles(self, ids: Ids) -> pl.DataFrame:
         """For each term: `term`, the fields of its `Usage`, and its `profile` as MessagePack."""
-        company = self._contexts.association[ids].multiply(self._contexts.together[ids].sqrt()).tocsr()
+        company = self._association[ids].multiply(self._together[ids].sqrt()).tocsr()
         company.data *= self.shown[company.indices]
         is_word = ids < self.terms.words
         hosts = self._finder.hosts(np.where(is_word, ids, 0), _HOSTS)

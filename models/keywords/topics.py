@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
+from numba.core.config import NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -15,8 +16,9 @@ from models.lda.splice import FRESH_VISITS
 ALPHA = 0.1
 BETA = 0.1
 SWEEPS = 50
-"""A corpus gets this many visits for each token that it gains, whether they come at once or bit by bit."""
+"""For a corpus that is mostly new. One that grows bit by bit needs twice as many visits for each token gained."""
 
+_THREADS = NUMBA_NUM_THREADS  # the cores that this process may use, unless the variable says otherwise
 _LEAST_VISITS = 30_000
 _VISITS_AT_ONCE = 2_000_000
 _SMOOTHING = 0.3
@@ -33,7 +35,7 @@ class Topics:
 
     @classmethod
     def empty(cls, topics: int) -> Self:
-        return cls(LightLDA(topics, alpha=ALPHA, beta=BETA))
+        return cls(LightLDA(topics, alpha=ALPHA, beta=BETA, threads=_THREADS))
 
     def update(self, names: list[str], documents: csr_array) -> None:
         """Replaces the corpus. Row i of `documents` is about `names[i]`, and so is column i."""
@@ -55,7 +57,7 @@ class Topics:
             self.model.fit(SWEEPS)
             yield SWEEPS
             return
-        visits = min(max(SWEEPS * changed, _LEAST_VISITS), SWEEPS * tokens) if changed else 0
+        visits = min(max(2 * SWEEPS * changed, _LEAST_VISITS), SWEEPS * tokens) if changed else 0
         for done in range(0, visits, _VISITS_AT_ONCE):
             budget = min(visits - done, _VISITS_AT_ONCE)
             self.model.sweep(budget)
@@ -70,7 +72,8 @@ class Topics:
         words = self.word_counts().astype(np.float32).toarray()
         words *= _SMOOTHING / np.maximum(words.sum(axis=1, keepdims=True), 1)
         mixtures: Floats = self._documents.astype(np.float32) @ words
-        mixtures += self.model.document_topics(self._ids).astype(np.float32).toarray()
+        sample = self.model.document_topics(self._ids).tocoo()
+        mixtures[sample.coords] += sample.data
         mixtures /= np.maximum(mixtures.sum(axis=1, keepdims=True), 1)
         return mixtures
 
@@ -81,4 +84,6 @@ class Topics:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         names = arrays["names"].tobytes().decode().split("\n") if len(arrays["slots"]) else []
-        return cls(LightLDA.from_arrays(arrays), dict(zip(names, arrays["slots"].tolist(), strict=True)))
+        return cls(
+            LightLDA.from_arrays(arrays, threads=_THREADS), dict(zip(names, arrays["slots"].tolist(), strict=True))
+        )

@@ -18,6 +18,7 @@ from storage.schema import clicks, queries
 TALLIED = 2_000
 """How many of a word's busiest queries `tally` looks at."""
 _SCANNED = 20_000
+_ROWS_AT_ONCE = 50_000
 
 
 class Search(NamedTuple):
@@ -87,7 +88,9 @@ def _file(conn: sa.Connection, rows: pl.DataFrame, former_tiers: pl.Expr) -> Non
     )
     left = rows.explode("former").filter(pl.col("former") != pl.col("tier")).explode("word")
     bulk.delete(conn, postings, left.select("word", tier="former", query="query").sort("word", "tier", "query"))
-    bulk.upsert(conn, postings, rows.select("word", "tier", "query", "length").explode("word"))
+    filed = rows.select("word", "tier", "query", "length").explode("word").sort("word", "tier", "query")
+    for part in filed.iter_slices(_ROWS_AT_ONCE):
+        bulk.upsert(conn, postings, part)
 
 
 def _first(count: int, *conditions: sa.ColumnElement[bool]) -> sa.Subquery:

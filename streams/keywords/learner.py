@@ -35,7 +35,8 @@ class KeywordsLearner:
 
     def __init__(self, db: Database, lease: Lease, options: KeywordOptions) -> None:
         self._db, self._lease, self._options = db, lease, options
-        self._suggester, self._rounds, self._corpus = Suggester(db, options), Rounds(db, lease, options), Corpus()
+        self._suggester, self._rounds = Suggester(db, options), Rounds(db, lease, options)
+        self._corpus = Corpus(options.max_queries)
         with db.read() as conn:
             self._cursor, self._rebuilding = journal.cursor(conn, lease.name), index.is_behind(conn)
             self._seeds = PublishedSeeds(conn, options)

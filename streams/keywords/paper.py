@@ -3,7 +3,7 @@
 import polars as pl
 
 from models.answers import KeywordList
-from models.keywords.corpus import MAX_QUERIES, usable
+from models.keywords.corpus import usable
 from models.keywords.options import KeywordOptions
 from models.lda import paper
 from storage import bulk, schema
@@ -19,7 +19,7 @@ class PaperSuggester(Suggester):
         busiest = pl.DataFrame(schema={"query": pl.String, "volume": pl.Int64})
         for rows in bulk.scan(db, schema.queries, ("searches", "clicks")):
             busiest = pl.concat([busiest, usable(rows).select(busiest.columns)]).top_k(
-                MAX_QUERIES, by=["volume", "query"]
+                options.max_queries, by=["volume", "query"]
             )
         self._queries = busiest["query"].sort()
         self._log, self._inference = paper.index_queries(self._queries), inference

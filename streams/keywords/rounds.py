@@ -28,7 +28,7 @@ _LEAST_BUSIEST = 100
 
 def settings_of(options: KeywordOptions) -> tuple[int, ...]:
     """The options that a round's result depends on."""
-    return options.topics, options.min_users, options.published_words
+    return options.topics, options.min_users, options.published_words, options.max_queries
 
 
 class Rounds:
@@ -57,6 +57,7 @@ class Rounds:
                 yield
             self._save(topics, at_once=changed >= 1)
         survey = Survey(queries, found, contexts, topics, self._options.min_users)
+        del contexts  # the survey keeps only what it needs of the round's largest value
         yield
         outdated = self._outdated(survey, changed, seeds)
         for start in range(0, len(outdated), _PROFILES_AT_ONCE):

@@ -29,7 +29,7 @@ def test_recent_traffic_displaces_old_traffic():
 
 
 def test_an_older_row_of_a_query_changes_nothing_and_private_ones_stay_out():
-    corpus = Corpus()
+    corpus = Corpus(most=10)
     corpus.add(rows(("oak, table", 5, None), ("jo@example.com login", 9, None)))
     corpus.add(rows(("oak, table", 2, None)))
     assert corpus.queries().select("words", "volume").rows() == [("oak table", 5)]

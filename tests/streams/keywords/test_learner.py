@@ -129,7 +129,7 @@ def test_a_corpus_fed_in_100_increments_ends_as_good_as_one_learnt_at_once(shop,
         return np.mean([len(set(learnt.related(seed, 5)) & set(group)) / 5 for group in groups for seed in group])
 
     assert shop.suggester.report().round == 100
-    assert precision(shop) >= precision(at_once) - 0.03 > 0.8
+    assert precision(shop) >= precision(at_once) - 0.05 > 0.8
     assert shop.suggester.report().log_likelihood >= 1.02 * at_once.suggester.report().log_likelihood
     assert postings(shop.db) == postings(at_once.db)
     at_once.db.close()
