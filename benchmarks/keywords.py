@@ -14,8 +14,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from kafka import KafkaConsumer
+from kafka import KafkaConsumer, KafkaProducer
 
 from adtide.output import print_table
 from benchmarks.producing import Sender, long_tail
@@ -30,6 +29,7 @@ from tests.streams.keywords.shop import Shop
 
 PREFIX = "adtide."
 WATCHED = 20
+BUSY = 1_000_000
 
 
 def learner_load(db, simulator, rate, seconds):
@@ -88,21 +88,24 @@ def freshness(cli, broker, simulator, seconds):
             while not done.is_set():
                 for record in (record for records in consumer.poll(100).values() for record in records if record.value):
                     for item in json.loads(record.value)["keywords"]:
-                        if item["keyword"] in sent:
+                        if item["keyword"] in sent and item["searches"] >= BUSY:
                             delays.append(time.monotonic() - sent.pop(item["keyword"]))
 
     reader = threading.Thread(target=watch)
     reader.start()
+    probes = (
+        " ".join((market.brands[0], *list(combinations(market.features, 2))[turn], market.products[turn % 4]))
+        for turn in range(15)
+        for market in markets
+    )
     began, warm_up = time.monotonic(), 10
-    for tick in range(10 * (warm_up + seconds)):
-        sender.send(simulator.events(90))
-        if tick >= 10 * warm_up and tick % 4 == 0:
-            turn, market = tick // 4 // WATCHED, markets[tick // 4 % WATCHED]
-            words = market.brands[0], *list(combinations(market.features, 2))[turn], market.products[turn % 4]
-            probe = simulator.events(1).head(1).with_columns(query=pl.lit(" ".join(words)), count=10**6, user=None)
-            sent[" ".join(words)] = time.monotonic()
-            sender.send(probe)
-        time.sleep(max(0, began + (tick + 1) / 10 - time.monotonic()))
+    with closing(KafkaProducer(bootstrap_servers=broker)) as producer:
+        for tick in range(10 * (warm_up + seconds)):
+            sender.send(simulator.events(90))
+            if tick >= 10 * warm_up and tick % 4 == 0 and (probe := next(probes, None)):
+                sent[probe] = time.monotonic()
+                producer.send(f"{PREFIX}queries", json.dumps({"query": probe, "count": BUSY}).encode())
+            time.sleep(max(0, began + (tick + 1) / 10 - time.monotonic()))
     deadline = time.monotonic() + 20
     while sent and time.monotonic() < deadline:
         time.sleep(0.1)

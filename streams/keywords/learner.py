@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 _EVENTS_AT_ONCE = 50_000
 _EVENTS_WHEN_SETTLING = 200_000
-_QUERIES_A_SECOND = 12_000
-"""The pause after a round is its corpus over this, which keeps rounds to about a fifth of a core."""
+_QUERIES_A_SECOND, _TERMS_A_SECOND = 20_000, 2_000
+"""The pause after a round follows from its size, which keeps rounds to about a fifth of a core."""
 _LITTLE_NEWS = 0.001
 _PAUSE_FOR_LITTLE = 5
 
@@ -113,8 +113,10 @@ class KeywordsLearner:
         return self._cursor > 0 and (report.batch != self._cursor or report.settings != settings_of(self._options))
 
     def _round_is_due(self) -> bool:
-        queries = self._rounds.report.queries
-        pause = max(1, queries / _QUERIES_A_SECOND) * (_PAUSE_FOR_LITTLE if self._news < _LITTLE_NEWS * queries else 1)
+        last = self._rounds.report
+        pause = max(1, last.queries / _QUERIES_A_SECOND + (last.words + last.phrases) / _TERMS_A_SECOND)
+        if self._news < _LITTLE_NEWS * last.queries:
+            pause *= _PAUSE_FOR_LITTLE
         return self._rebuilding or (self._is_outdated() and time.monotonic() >= self._rested + pause)
 
     def _learn(self, *, everything: bool = False) -> Iterator[None]:

@@ -52,7 +52,7 @@ class PublishedSeeds:
         self._revisions = -1, 0
         self._own_words: dict[str, set[str]] = {}
         self._rival_words: dict[str, set[str]] = {}
-        self._watched_news, self._other_news = _Queue(Urgency.LIVE, 40), _Queue(Urgency.LIVE, 20)
+        self._watched_news, self._other_news = _Queue(Urgency.LIVE, 40), _Queue(Urgency.LIVE, 10)
         self._history, self._refresh = _Queue(Urgency.HISTORY, 20), _Queue(Urgency.REFRESH, 10)
         self._queues = self._watched_news, self._other_news, self._history, self._refresh
         self.refresh()  # whatever was waiting when the last learner ended
