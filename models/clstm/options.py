@@ -5,12 +5,14 @@ from typing import Literal
 
 from models.errors import UserError
 
+Kind = Literal["local", "global", "composite"]
+
 
 @dataclass(frozen=True)
 class ClstmOptions:
     """The network's shape and how it is trained."""
 
-    kind: Literal["local", "global", "composite"] = "composite"
+    kind: Kind = "composite"
     """Which of the paper's three networks to build."""
     embedding_size: int = 128
     """Length of a word's or a user's vector (the paper's d_i)."""
@@ -40,13 +42,13 @@ class ClstmOptions:
     """Most passes that a fine-tune makes over its clicks."""
     patience: int = 5
     """With validation clicks, stop after this many rounds without a better likelihood."""
-    batch_size: int = 512
+    batch_size: int = 2048
     """Examples in a step. Small logs take smaller steps."""
-    sampled_ads: int = 512
-    """Ads drawn into each step's softmax beside those clicked in its batch."""
+    sampled_ads: int = 2048
+    """Ads drawn into a full batch's softmax, beside those clicked in it."""
     learning_rate: float = 0.001
     """RMSProp's step for the LSTMs' matrices."""
-    row_learning_rate: float = 0.022
+    row_learning_rate: float = 0.028
     """RMSProp's step for the vectors of words, users and ads."""
     anneal: bool = True
     """Lower both learning rates to zero over the budget."""
@@ -95,6 +97,8 @@ PAPER = ClstmOptions(
     balance=0.7,
     fit_examples=20_000_000,
     fit_rounds=100,
+    batch_size=512,
+    sampled_ads=512,
     anneal=False,
     weight_decay=0.0,
     dropout=0.0,
