@@ -34,6 +34,8 @@ def lag(
     """Show whether the answers are fresh, and which stage is behind. Exit status 0 only when ok."""
     from contextlib import closing
 
+    from rich.console import Console
+
     from storage.vitals.progress import open_if_written
     from streams.lag.probe import Probe
     from streams.lag.verdict import judge
@@ -50,7 +52,7 @@ def lag(
                 note(f"adtide: {error}")
             else:
                 if watch and not settings.as_json:
-                    typer.clear()
+                    Console().clear()
                 show(found)
                 if not watch:
                     raise typer.Exit(int(found.state is not State.OK))

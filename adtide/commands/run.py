@@ -8,6 +8,7 @@ import typer
 
 from adtide.command import Panel, command
 from adtide.file_options import moment
+from models.errors import UserError
 from streams.options import Role
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def run(settings: "Settings", role: Roles = None, http: Http = None, since: Sinc
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
 
+    from adtide.web.access import Access
+    from adtide.web.job import Serving
     from streams.duties import OF_ROLE
     from streams.lag.monitor import Monitor
     from streams.worker import run as worker
@@ -41,11 +44,18 @@ def run(settings: "Settings", role: Roles = None, http: Http = None, since: Sinc
     from streams.worker.post import Post
 
     start_logging("worker")
-    roles = set(role or Role)
-    settings.http = http or settings.http
+    roles = {*(role or Role), *([Role.HTTP] if http else ())}
+    address = http or (settings.http if Role.HTTP in roles else None)
+    access = Access.checked(address, settings.token.get_secret_value() if settings.token else None) if address else None
+    if not access:
+        roles.discard(Role.HTTP)  # no port is opened that nobody named
+    if not roles:
+        raise UserError("The role http needs an address. Pass --http HOST:PORT.")
     cluster, db = settings.cluster(), settings.database(create=True)
-    names = [name for each in Role if each in roles for name in OF_ROLE[each]]
-    jobs: list[Job] = [Post(name, settings.database_url(), cluster, settings.duties()) for name in names]
+    parts = settings.database_url(), cluster, settings.duties()
+    jobs: list[Job] = [Post(name, *parts) for each in Role if each in roles for name in OF_ROLE[each]]
+    if access:
+        jobs.append(Serving(access, *parts))
     worker.prepare(db, cluster, settings.stream, since)
     Monitor(db, cluster, sorted(roles)).start()
     worker.run(db, cluster, settings.stream, jobs)

@@ -9,11 +9,12 @@ from contextlib import suppress
 import psutil
 
 from models.errors import UserError
-from storage import dead_letters
+from storage.ads import reports
 from storage.database import Database
 from storage.vitals import samples, workers
 from streams.kafka.cluster import Cluster
 from streams.lag.probe import Probe
+from streams.lag.report import State
 from streams.lag.verdict import judge
 from streams.tenure import holder_name
 
@@ -46,16 +47,21 @@ class Monitor:
         with self._db.read() as conn:
             if any(each.time > time.time() - _EVERY for each in samples.since(conn, time.time())):
                 return  # another worker has taken this one
-            refused = sum(dead_letters.totals(conn).values())
+            quality = reports.read(conn).learner
         seen = self._probe.look(self._db)
         lag, totals = judge(seen), seen.progress.totals
         figures: dict[str, float | None] = {
             "searches": totals.searches,
             "clicks": totals.clicks,
-            "dead_letters": refused,
+            "mrr": quality.mrr,
+            "baseline_mrr": quality.baseline_mrr,
             "answers": sum(sent.answers for sent in seen.progress.sent.values()),
             "ingest_seconds": lag.seconds,
-            **{f"{each.name}_seconds": max(each.seconds, each.answers_seconds) for each in lag.learners},
+            **{
+                f"{each.name}_seconds": max(each.seconds, each.answers_seconds)
+                for each in lag.learners
+                if each.state is not State.OFF
+            },
         }
         with self._db.write() as conn:
             samples.add(conn, samples.Sample(seen.time, seen.marks, figures))

@@ -4,22 +4,23 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError, OffsetOutOfRangeError
 
 from models.errors import UserError
+from storage.ads import reports
 from storage.database import Database
+from storage.keywords import terms
 from storage.offsets import Partition
 from storage.vitals import samples
 from storage.vitals.progress import Progress, read_progress
+from streams.duties import ADS, KEYWORDS
 from streams.kafka.cluster import Cluster
 from streams.kafka.topics import reaching, spans
-from streams.lag.models import trained
 from streams.lag.report import STALL_SECONDS
 from streams.lag.trend import RATE_SECONDS
-from streams.lag.verdict import LEARNER_PATIENCE, PUBLISHES, Observation
+from streams.lag.verdict import ANSWER_TOPICS, LEARNER_PATIENCE, Observation
 from streams.options import INPUTS
 
 _PEEK_SECONDS = 0.5
@@ -57,11 +58,12 @@ class Probe:
 
     def _with_progress(self, seen: Observation, db: Database) -> Observation:
         with db.read() as conn:
-            progress = read_progress(conn, list(chain(*PUBLISHES.values())))
-            history, models = samples.since(conn, seen.time - self._history_seconds), trained(conn)
+            progress = read_progress(conn, ANSWER_TOPICS)
+            history = samples.since(conn, seen.time - self._history_seconds)
+            trained = {ADS: reports.read(conn).trained, KEYWORDS: terms.report(conn).updated}
         if progress.binding.cluster_id and progress.binding.prefix != self._cluster.prefix:
             raise UserError(f"This database follows the prefix {progress.binding.prefix!r}; pass that as --prefix.")
-        return replace(seen, progress=progress, history=history, trained=models)
+        return replace(seen, progress=progress, history=history, trained=trained)
 
     def _timestamps(self, offsets: Mapping[Partition, int]) -> dict[Partition, float]:
         """Of the first record from each offset on. A partition that is slow to give one is left out."""

@@ -18,6 +18,7 @@ from streams.lag.trend import Trend
 from streams.options import Role, Topic
 
 PUBLISHES = {ADS: (Topic.RANKINGS, Topic.USER_RANKINGS), KEYWORDS: (Topic.KEYWORDS,)}
+ANSWER_TOPICS = tuple(topic for topics in PUBLISHES.values() for topic in topics)
 LEARNER_PATIENCE = 4
 """A learner's steps are longer than ingest's, so it has this many times as long before it is `stalled`."""
 
@@ -34,7 +35,7 @@ class Observation:
     history: Sequence[Sample] = ()
     arrivals: Mapping[Partition, float] = field(default_factory=dict)
     """The timestamp of the first record that is not in the graph."""
-    trained: Mapping[str, float] = field(default_factory=dict)
+    trained: Mapping[str, float | None] = field(default_factory=dict)
     """When each learner's model was made."""
 
     def offset(self, partition: Partition) -> int:
@@ -143,8 +144,8 @@ class _Verdict:
         lost = position.lost if position else 0
         if position and position.topic_id == span.topic_id:
             lost += max(span.start - position.ingested, 0)
-        place = {"end": span.end, "offset": self._seen.offset(at), "lost": lost}
-        return PartitionLag(**asdict(stage), topic=at[0], partition=at[1], **place)
+        offset = self._seen.offset(at)
+        return PartitionLag(**asdict(stage), topic=at[0], partition=at[1], end=span.end, offset=offset, lost=lost)
 
     def _learner(self, name: str) -> LearnerLag:
         seen, role, backlog = self._seen, Role(name), self._progress.backlogs.get(name)
@@ -164,7 +165,7 @@ class _Verdict:
             answers_waiting=answers.lag,
             answers_seconds=answers.seconds,
             refreshes_waiting=seen.due(name, Urgency.REFRESH)[0],
-            model_age_seconds=round(seen.time - seen.trained[name], 1) if name in seen.trained else None,
+            model_age_seconds=(trained := seen.trained.get(name)) and round(seen.time - trained, 1),
         )
 
     def _warnings(self, lost: int) -> Iterator[str]:

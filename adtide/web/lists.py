@@ -1,0 +1,45 @@
+"""Keyword lists for requests, made off the event loop, and remembered for the time that the database is away."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from adtide.web.asks import KeywordsAsk
+from models.answers import KeywordList
+from models.keywords.options import KeywordOptions
+from storage.database import Database, DatabaseAwayError
+from streams.keywords.suggester import Suggester
+
+T = TypeVar("T")
+
+_REMEMBERED = 1_000
+
+
+class Lists:
+    def __init__(self, db: Database, options: KeywordOptions) -> None:
+        self._suggester, self._threads = Suggester(db, options), ThreadPoolExecutor(2)
+        self._last: OrderedDict[KeywordsAsk, KeywordList] = OrderedDict()
+
+    async def suggest(self, asks: Sequence[KeywordsAsk]) -> list[KeywordList]:
+        """One after another, so that a batch takes turns with other requests."""
+        return [await self._suggest(ask) for ask in asks]
+
+    async def read(self, question: Callable[[Suggester], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(question, self._suggester))
+
+    async def _suggest(self, ask: KeywordsAsk) -> KeywordList:
+        try:
+            self._last[ask] = await self.read(
+                lambda lists: lists.suggest(
+                    ask.seed, top=ask.top, min_words=ask.min_words, min_searches=ask.min_searches
+                )
+            )
+        except DatabaseAwayError:
+            if ask not in self._last:
+                raise
+        self._last.move_to_end(ask)
+        if len(self._last) > _REMEMBERED:
+            self._last.popitem(last=False)
+        return self._last[ask]
