@@ -73,9 +73,13 @@ class Site:
 
     def tick(self) -> None:
         """A moment of traffic, and whatever adtide publishes meanwhile."""
-        end = time.monotonic() + _TICK_SECONDS
-        self._stage.check()
+        began = time.monotonic()
         self.send(round(SEARCHES_A_SECOND * _TICK_SECONDS))
+        self.listen(_TICK_SECONDS - (time.monotonic() - began))
+
+    def listen(self, seconds: float = _TICK_SECONDS) -> None:
+        self._stage.check()
+        end = time.monotonic() + seconds
         while True:
             for records in self._consumer.poll(1000 * max(0.01, end - time.monotonic())).values():
                 self._published |= {(record.topic, record.key): record.value for record in records}

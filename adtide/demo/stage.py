@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.errors import UserError
-from streams.broker.server import HOST, LocalBroker, free_port
+from streams.broker.server import LocalBroker
 from streams.kafka.cluster import Cluster
 from streams.tether import Tethered
 
@@ -20,7 +20,6 @@ _WORKER_STOP_SECONDS = 12
 class Stage:
     home: Path
     cluster: Cluster
-    http: str
     worker: Tethered
 
     def check(self) -> None:
@@ -30,17 +29,24 @@ class Stage:
 
 
 @contextmanager
-def set_stage(home: Path | None) -> Iterator[Stage]:
+def set_stage(home: Path | None, http: str | None) -> Iterator[Stage]:
     """Without a home, everything goes into a temporary folder."""
     if home and home.exists() and (home.is_file() or any(home.iterdir())):
         raise UserError(f"The demo keeps its simulated data apart, and {home} is not empty. Name a new --home.")
     with ExitStack() as stack:
         home = home or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="adtide-demo-")))
         kafka = stack.enter_context(LocalBroker(home))
-        http = f"{HOST}:{free_port()}"
         # Away from the user's variables and adtide.toml, which may name a real database.
         environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("ADTIDE_")}
-        command = [sys.executable, "-m", "adtide", "run", "--home", str(kafka.home), "--http", http]
+        command = [
+            sys.executable,
+            "-m",
+            "adtide",
+            "run",
+            "--home",
+            str(kafka.home),
+            *(["--http", http] if http else []),
+        ]
         worker = Tethered(command, home / "worker.log", cwd=home, env=environment)
         stack.callback(worker.stop, _WORKER_STOP_SECONDS)
-        yield Stage(home, Cluster(kafka.address), f"http://{http}/", worker)
+        yield Stage(home, Cluster(kafka.address), worker)

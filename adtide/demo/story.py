@@ -7,8 +7,9 @@ from pathlib import Path
 
 from adtide.demo.screen import Screen
 from adtide.demo.site import DAYS_A_SECOND, SEARCHES_A_SECOND, Site
-from adtide.demo.stage import Stage, set_stage
+from adtide.demo.stage import set_stage
 from models.answers import KeywordList, Ranking
+from streams.broker.server import HOST, free_port
 from streams.options import Topic
 from streams.wire import Seed
 
@@ -17,20 +18,21 @@ _SETTLING_TICKS = 20
 
 
 def play(home: Path | None, screen: Screen, *, keep: bool) -> None:
+    http = f"{HOST}:{free_port()}" if keep else None
     with ExitStack() as stack:
         with screen.scene("Starting a private Apache Kafka and an adtide worker"):
-            stage = stack.enter_context(set_stage(home))
+            stage = stack.enter_context(set_stage(home, http))
             site = stack.enter_context(closing(Site(stage)))
         stack.callback(screen.say, "Stopping the worker and Kafka")
         if keep:
-            screen.say(f"The dashboard is at {stage.http}", "bold green")
+            screen.say(f"The dashboard is at http://{http}/", "bold green")
         story = Story(site, screen)
         story.open_site()
         before = story.first_ranking()
         story.keyword_list()
         story.shift(before)
         if keep:
-            story.stay(stage)
+            story.stay(stage.home, f"http://{http}/")
         screen.say("`make demo ARGS=--keep` (or `adtide demo --keep`) keeps it running, with its dashboard.")
 
 
@@ -54,6 +56,8 @@ class Story:
 
     def first_ranking(self) -> Ranking:
         with self._screen.scene("Reading adtide.rankings"):
+            # A first start compiles the learners' kernels, and more traffic would only queue up behind that.
+            self._site.until("a ranking", self._ranking, self._site.listen)
             ranking = self._site.until("the best ad to rank first", self._ranking_led_by_the_best_ad)
         self._screen.ranking(ranking)
         return ranking
@@ -86,15 +90,18 @@ class Story:
         self._screen.say(f"After {simulator.searches:,} searches and {simulator.clicks:,} clicks:")
         self._screen.ranking(ranking, before)
 
-    def stay(self, stage: Stage) -> None:
+    def stay(self, home: Path, dashboard: str) -> None:
         for command in (("ads", self._query, "--user", "u1"), ("keywords", self._brands[1]), ("lag", "--watch")):
-            self._screen.say(f"Try: {shlex.join(('adtide', *command, '--home', str(stage.home)))}")
-        with self._screen.scene(f"Traffic keeps flowing until Ctrl-C. Watch it at {stage.http}"):
+            self._screen.say(f"Try: {shlex.join(('adtide', *command, '--home', str(home)))}")
+        with self._screen.scene(f"Traffic keeps flowing until Ctrl-C. Watch it at {dashboard}"):
             while True:
                 self._site.tick()
 
+    def _ranking(self) -> Ranking | None:
+        return self._site.latest(Topic.RANKINGS, self._query, Ranking)
+
     def _place(self, ad: str) -> int:
-        ranking = self._site.latest(Topic.RANKINGS, self._query, Ranking)
+        ranking = self._ranking()
         ads = [ranked.ad for ranked in ranking.ads] if ranking else []
         return [*ads, ad].index(ad) + 1
 
@@ -102,7 +109,7 @@ class Story:
         return place if (place := self._place(ad)) < last else None
 
     def _ranking_led_by_the_best_ad(self) -> Ranking | None:
-        ranking = self._site.latest(Topic.RANKINGS, self._query, Ranking)
+        ranking = self._ranking()
         return (
             ranking if ranking and ranking.ads and ranking.ads[0].ad == self._world.best_ads(self._query)[0] else None
         )
