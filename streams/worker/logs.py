@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 _OURS = ("adtide", "streams", "storage", "models")
 # These retry by themselves, many times a second, and we report what comes of it.
 _NOISY = ("kafka", "aiokafka")
+_FAUSTS_OWN = ("streams.ingest.batches",)  # Faust logs its start and stop under the module of our subclasses
 
 
 class _JsonLines(logging.Formatter):
@@ -33,6 +34,6 @@ def start_logging(process: str) -> None:
     handler.setFormatter(plain if sys.stderr.isatty() else _JsonLines(process))
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for names, level in ((_OURS, logging.INFO), (_NOISY, logging.CRITICAL)):
+    for names, level in ((_OURS, logging.INFO), (_FAUSTS_OWN, logging.WARNING), (_NOISY, logging.CRITICAL)):
         for name in names:
             logging.getLogger(name).setLevel(level)
