@@ -1,12 +1,13 @@
 """LightLDA beside tomotopy's collapsed Gibbs sampler, with the same threads, priors and likelihood formula.
 
 The race is to 98% of the log-likelihood that tomotopy gains from its random start to its last iteration. Our clock
-includes building the corpus and a whole default fit; tomotopy's leaves out adding the documents.
+includes building the corpus and the product's whole fit; tomotopy's leaves out adding the documents.
 """
 
 import argparse
 import os
 import time
+import warnings
 from collections.abc import Callable
 from itertools import chain, pairwise
 from pathlib import Path
@@ -23,7 +24,7 @@ from models.keywords import topics as product
 from models.keywords.contexts import find_contexts, word_documents
 from models.keywords.terms import find_terms
 from models.lda import paper
-from models.lda.lightlda import FIT_SWEEPS, LightLDA
+from models.lda.lightlda import LightLDA
 from models.lda.likelihood import log_likelihood
 from models.words import word_lists
 from streams.logs.options import ReadOptions
@@ -32,6 +33,7 @@ from streams.simulator import Simulator, Sizes
 SHARE_OF_GAIN = 0.98
 CHECK_EVERY = 20
 NEWS = 0.01
+SEEDS = 4
 
 
 class Task(NamedTuple):
@@ -69,25 +71,28 @@ class Bench(NamedTuple):
         per_token = float(target / model.tokens)
         return [task.name, model.tokens, task.topics, per_token, theirs, ours, ours and theirs / ours]
 
-    def absorb(self, before: Task, after: Task) -> list[object]:
-        """The two share their ids. Only the documents that differ are passed on."""
-        refit, refitting = self._fitted(after)
-        model, watch = self._fitted(before)[0], Stopwatch(self.clock)
+    def absorb(self, before: Task, after: Task, seed: int) -> list[object]:
+        """Once the changed tokens are swept, and again once the background has matched this one refit.
+
+        Two fits can differ by more than absorbing costs, so the second figure swings with the seed.
+        """
+        refit, refitting = self._fitted(after, seed)
+        model, watch = self._fitted(before, seed)[0], Stopwatch(self.clock)
         changed = np.flatnonzero((before.counts != after.counts).sum(axis=1))
-        rows = after.counts[changed]
+        rows, earlier = after.counts[changed], model.log_likelihood() / model.tokens
         with watch:
             model.update(changed, rows)
             model.sweep(model.pending)
-        reached = _improve(model, watch, refit.log_likelihood(), model.tokens // 4, tries=4 * FIT_SWEEPS)
-        ours = watch.seconds if reached else None
-        per_token = [each.log_likelihood() / each.tokens for each in (refit, model)]
-        return [after.name, model.tokens, *per_token, refitting.seconds, ours, ours and refitting.seconds / ours]
+        likelihoods = [earlier, *(each.log_likelihood() / each.tokens for each in (model, refit))]
+        swept = refitting.seconds / watch.seconds
+        reached = _improve(model, watch, refit.log_likelihood(), model.tokens // 4, tries=200)
+        return [seed, *likelihoods, refitting.seconds, swept, refitting.seconds / watch.seconds if reached else None]
 
-    def _fitted(self, task: Task) -> tuple[LightLDA, Stopwatch]:
+    def _fitted(self, task: Task, seed: int = 0) -> tuple[LightLDA, Stopwatch]:
         with (watch := Stopwatch(self.clock)):
-            model = LightLDA(task.topics, alpha=task.alpha, beta=task.beta, threads=self.threads)
+            model = LightLDA(task.topics, alpha=task.alpha, beta=task.beta, seed=seed, threads=self.threads)
             model.update(np.arange(task.counts.shape[0]), task.counts)
-            model.fit()
+            model.fit(product.SWEEPS)
         return model, watch
 
     def _tomotopy(self, task: Task) -> list[tuple[float, float]]:
@@ -160,6 +165,7 @@ def main() -> None:
     parser.add_argument("--iterations", type=int, default=300, help="after which tomotopy counts as converged")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; use it with one thread")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "The training result may differ")  # tomotopy's threads race
     bench = Bench(arguments.threads, arguments.iterations, time.process_time if arguments.cpu_time else time.monotonic)
     unit = f"{'CPU ' * arguments.cpu_time}seconds; threads: {bench.threads}"
 
@@ -171,10 +177,11 @@ def main() -> None:
     compiled.update([0], words.counts[:1])
     compiled.fit(1)
 
+    before, after = as_word_documents(searches.head(int((1 - NEWS) * len(searches))), searches)
     print_table(
-        ["Documents", "Tokens", "Refit's likelihood", "Ours", "Refit", "Absorbing", "Times faster"],
-        [bench.absorb(*as_word_documents(searches.head(int((1 - NEWS) * len(searches))), searches))],
-        title=f"The last {NEWS:.0%} of {len(searches):,} searches, absorbed until as likely as a refit ({unit})",
+        ["Seed", "Likelihood before", "Absorbed", "Refitted", "Refit's time", "Times faster", "To match the refit"],
+        [bench.absorb(before, after, seed) for seed in range(SEEDS)],
+        title=f"Absorbing the last {NEWS:.0%} of {len(searches):,} searches ({unit})",
     )
     print_table(
         ["Documents", "Tokens", "Topics", "Target, a token", "tomotopy", "adtide", "Times faster"],

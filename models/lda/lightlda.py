@@ -66,7 +66,7 @@ class LightLDA:
         """Adds or replaces documents: `counts[i, w]` is how often `documents[i]` holds word w.
 
         An empty row drops its document. Tokens that stay keep their topics. A call takes time in
-        proportion to the whole corpus (about a tenth of a sweep), so pass changes in batches.
+        proportion to the whole corpus (about half a sweep), so pass changes in batches.
         """
         ids = np.asarray(documents, np.int64)
         if len(ids) != counts.shape[0] or len(np.unique(ids)) != len(ids) or (ids < 0).any():

@@ -2,13 +2,11 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import msgspec
@@ -23,9 +21,8 @@ from models.text import normalise
 from storage import bulk, schema
 from storage.database import Database
 from streams.duties import KEYWORDS, Duties
+from streams.evaluation.scratch import learn, scratch_database
 from streams.keywords.suggester import Suggester
-from streams.logs.reader import Chunk
-from streams.offline import OfflineLearning
 from streams.options import StreamOptions
 
 RELEVANT_ABOVE = 2
@@ -34,7 +31,6 @@ RELATED = 10
 
 _PROPOSED_SEEDS = 5
 _LONGEST_LIST = 1_000
-_EVENTS_AT_ONCE = 200_000
 
 
 class MethodScores(msgspec.Struct):
@@ -75,7 +71,7 @@ def evaluate_keywords(
 ) -> KeywordEvaluation:
     """Learns the events in a database of its own. Without seeds, it takes the rivals, or else the busiest terms."""
     rivals = read_rivals(rivals_file) if rivals_file else {}
-    with _scratch_database() as db:
+    with scratch_database() as db:
         seconds = _learn(db, events, options)
         parts = [usable(rows) for rows in bulk.scan(db, schema.queries, ("searches", "clicks"))]
         if not any(part.height for part in parts):
@@ -126,23 +122,10 @@ def read_rivals(path: Path) -> dict[str, set[str]]:
     return rivals
 
 
-@contextmanager
-def _scratch_database() -> Iterator[Database]:
-    with (
-        TemporaryDirectory(prefix="adtide-") as folder,
-        closing(Database.open(f"sqlite:///{folder}/adtide.db", create=True)) as db,
-    ):
-        yield db
-
-
 def _learn(db: Database, events: pl.DataFrame, options: KeywordOptions) -> float:
-    """As `adtide learn --only keywords` does. Returns the seconds that it took."""
+    """Returns the seconds that it took."""
     started = time.perf_counter()
-    duties = Duties(StreamOptions(), AdsOptions(), options)
-    with closing(OfflineLearning(db, duties, [KEYWORDS], ranks=False)) as learning:
-        for part in events.iter_slices(_EVENTS_AT_ONCE):
-            learning.add(Chunk(name="", source=None, events=part, refused=[], progress=0))
-        learning.settle(lambda _: None)
+    learn(db, Duties(StreamOptions(), AdsOptions(), options), [KEYWORDS], events)
     return time.perf_counter() - started
 
 
