@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from models.errors import UserError
 
+HEADER_LINES = 40
+"""How far down a header is looked for."""
+
 # Best first, so that a search terms report's `Search term` beats its `Keyword`. Case and punctuation do not count.
 USUAL_NAMES = {
     "query": "search term, search terms, customer search term, search query, query, user query, top queries, queries, "

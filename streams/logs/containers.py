@@ -3,13 +3,14 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import polars as pl
 import polars.selectors as cs
 
 from models.errors import UserError
+from streams.logs import columns
 from streams.logs.files import Content, check_expansion
 
 _CHARACTERS_A_ROW = 64
@@ -42,8 +43,6 @@ def _parquet(content: Content, rows: int) -> Iterator[tuple[str, float]]:
 
 def _as_text(name: str, dtype: pl.DataType) -> pl.Expr:
     column = cs.by_name(name).as_expr()
-    if dtype.is_float():  # a column of ids with a gap in it is often stored as floats
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if isinstance(dtype, pl.Datetime):
         return column.dt.epoch("us") / 1e6
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
@@ -54,7 +53,7 @@ def _as_text(name: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def _workbook(content: Content, rows: int) -> Iterator[tuple[str, float]]:
-    """The first sheet that is visible and not empty."""
+    """The visible sheet that has a column of queries, or else the first that is not empty."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     whole = content.readall()
@@ -66,17 +65,27 @@ def _workbook(content: Content, rows: int) -> Iterator[tuple[str, float]]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(whole))
         names = (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        filled = [sheet for sheet in sheets if sheet.height]
     except (zipfile.BadZipFile, CalamineError) as error:
         raise UserError(f"it is not a readable xlsx file ({error}).") from None
-    if sheet is None:
+    logs = [sheet for sheet in filled if _names_a_query(sheet.iter_rows())] or filled[:1]
+    if len(logs) > 1:
+        raise UserError(f"its sheets {logs[0].name!r} and {logs[1].name!r} both hold queries. Save each as a file.")
+    if not logs:
         return
+    [sheet] = logs
     cells, done = sheet.iter_rows(), 0
     while piece := list(islice(cells, rows)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in piece)
         done += len(piece)
         yield text.getvalue(), done / (sheet.total_height + 1)
+
+
+def _names_a_query(rows: Iterator[Sequence[object]]) -> bool:
+    return any(
+        "query" in columns.roles([_cell(value) for value in row], {}) for row in islice(rows, columns.HEADER_LINES)
+    )
 
 
 def _cell(value: object) -> str:

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 from models.errors import UserError
 from streams.logs import columns
+from streams.logs.columns import HEADER_LINES
 from streams.logs.rows import Dialect, Quoting
-
-HEADER_LINES = 40
-"""How far down a header is looked for."""
 
 # Blank lines, rows of bare separators, code fences, and the line that tells Excel the separator.
 EMPTY = r'^(?:[\s,;|"]*|\s*```\w*\s*|"?sep=.?"?)$'

@@ -18,6 +18,7 @@ AOL_WINDOW = 500_000
 """How many searches back an AOL row looks for the one that it belongs to."""
 
 _BANDS = {"low": 1 / 6, "medium": 1 / 2, "high": 5 / 6}  # the middle of each of Keyword Planner's
+_SMALL_NUMBER = 1e6
 _FACTS = ("bid_on", "competition", "trend")
 COUNT, CLICKS = pl.col("count"), pl.col("clicks")
 
@@ -82,7 +83,9 @@ class Table:
             detail = (
                 f"the time cannot be read; to do without it, pass --columns {','.join(f'{role}=' for role in timed)}"
             )
-            yield pl.col("ts").is_nan(), Cause.BAD_TIME, detail
+            # Under these names a small number is a week's, or a rank that has slipped a column, and not 1970.
+            spelt = self._layout.format is Format.AOL or timed == ["date"]
+            yield pl.col("ts").is_nan() | ((pl.col("ts") < _SMALL_NUMBER) & spelt), Cause.BAD_TIME, detail
         for name, role in (("count", "searches"), ("clicks", "clicks")):
             detail = f"the number of {role} is not plainly a whole number from 0 to {limits.COUNT:,}"
             yield ~pl.col(name).is_between(0, limits.COUNT), Cause.BAD_COUNT, detail
@@ -91,7 +94,7 @@ class Table:
         """Each row's search, followed by its click."""
         facts = (pl.col(name).is_not_null() for name in _FACTS if name in rows)
         searched = rows.select(pl.any_horizontal(COUNT > 0, *facts)).to_series()
-        if self._layout.format is Format.AOL:
+        if self._layout.format is Format.AOL and {"user", "ts"} <= set(rows.columns):
             searched &= self._first_of_their_search(rows)
         clicked = rows.select(IS_CLICK & (CLICKS > 0)).to_series()
         order = pl.concat([searched.arg_true() * 2, clicked.arg_true() * 2 + 1]).sort()
@@ -106,7 +109,7 @@ class Table:
 
     def _first_of_their_search(self, rows: pl.DataFrame) -> pl.Series:
         """AOL repeats a search for each of its clicks, and sorting by time can part those rows."""
-        keys = rows.select(name for name in ("user", "query", "ts") if name in rows).hash_rows()
+        keys = rows.select("user", "query", "ts").hash_rows()
         first = keys.is_first_distinct()
         if self._recent:
             earlier = pl.concat(self._recent)
@@ -128,6 +131,8 @@ def times_of(cells: pl.DataFrame) -> pl.Series | None:
 
 
 def _id(cells: pl.Series) -> pl.Series:
+    if cells.str.ends_with(".0").any():  # data frames write a column of numbers with a gap in it as floats
+        cells = cells.str.replace(r"^(\d+)\.0$", "$1")
     return cells.set(numbers.blank(cells), None)
 
 

@@ -51,6 +51,10 @@ def test_what_is_no_time_is_refused(read, time):
     assert read(table(time), dates=DateOrder.DAY_FIRST).causes == [(2, "bad-time")]
 
 
+def test_the_number_of_a_week_is_no_time_in_1970(read):
+    assert read("query,week\nwok,19\n").causes == [(2, "bad-time")]
+
+
 def test_day_and_month_are_never_guessed(read):
     doubtful = table("01/01/2026", "01/02/2026")
     with pytest.raises(UserError, match=r"line 3 has '01/02/2026'.*--dates"):

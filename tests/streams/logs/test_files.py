@@ -85,9 +85,9 @@ def test_parquet_keeps_its_types(tmp_path, small_blocks):
     assert (set(reading.rows("ts")), reading.causes) == ({moment.timestamp()}, [(4, "missing-field")])
 
 
-def test_xlsx_is_read_from_the_first_sheet_with_anything_in_it(tmp_path):
+def test_xlsx_is_read_from_the_sheet_that_holds_queries(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"remove_timezone": True, "default_date_format": "m/d/yy"}) as book:
-        book.add_worksheet()
+        book.add_worksheet().write("A1", "About this export")
         sheet = book.add_worksheet()
         sheet.write_row("B2", ["Searches in May"])
         sheet.write_row("B4", ["Search term", "Ad ID", "Date", "Impressions", "Clicks"])
@@ -96,6 +96,14 @@ def test_xlsx_is_read_from_the_first_sheet_with_anything_in_it(tmp_path):
     reading = read_file(tmp_path / "a.xlsx")
     assert reading.rows("query", "ad", "count") == [("2025", None, 1204), ("2025", "12", 2)]
     assert (reading.rows("ts")[0], reading.causes) == (epoch("2026-05-01 10:00"), [(6, "bad-count")])
+
+
+def test_a_workbook_with_two_sheets_of_queries_is_not_half_read(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        for month in ("May", "June"):
+            book.add_worksheet(month).write_column("A1", ["Query", "wok"])
+    with pytest.raises(UserError, match="'May' and 'June' both hold queries"):
+        read_file(tmp_path / "a.xlsx")
 
 
 def test_other_containers_are_named(read):

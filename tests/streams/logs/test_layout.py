@@ -176,6 +176,10 @@ def test_columns_that_count_decide_what_a_row_stands_for(read, text, searches, c
     assert read(text).counts == (searches, clicks, 0)
 
 
+def test_ids_that_were_written_as_floats_are_the_same_ids(read):
+    assert read("query,ad\nwok,12.0\nwok,v1.0\n").rows("ad") == [None, "12", None, "v1.0"]
+
+
 def test_shown_is_a_list_in_one_cell(read):
     assert read('query,shown\nwok,a|b\npan,"[""c"", ""d""]"\npot,\n').rows("shown") == [["a", "b"], ["c", "d"], None]
 
