@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.errors import UserError
-from streams.broker.server import LocalBroker
+from streams.broker.server import HOST, LocalBroker
 from streams.kafka.cluster import Cluster
 from streams.tether import Tethered
 
@@ -29,7 +29,7 @@ class Stage:
 
 
 @contextmanager
-def set_stage(home: Path | None, http: str | None) -> Iterator[Stage]:
+def set_stage(home: Path | None, http_port: int | None) -> Iterator[Stage]:
     """Without a home, everything goes into a temporary folder."""
     if home and home.exists() and (home.is_file() or any(home.iterdir())):
         raise UserError(f"The demo keeps its simulated data apart, and {home} is not empty. Name a new --home.")
@@ -38,15 +38,9 @@ def set_stage(home: Path | None, http: str | None) -> Iterator[Stage]:
         kafka = stack.enter_context(LocalBroker(home))
         # Away from the user's variables and adtide.toml, which may name a real database.
         environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("ADTIDE_")}
-        command = [
-            sys.executable,
-            "-m",
-            "adtide",
-            "run",
-            "--home",
-            str(kafka.home),
-            *(["--http", http] if http else []),
-        ]
+        command = [sys.executable, "-m", "adtide", "run", "--home", str(kafka.home)]
+        if http_port:
+            command += ["--http", f"{HOST}:{http_port}"]
         worker = Tethered(command, home / "worker.log", cwd=home, env=environment)
         stack.callback(worker.stop, _WORKER_STOP_SECONDS)
         yield Stage(home, Cluster(kafka.address), worker)

@@ -1,6 +1,7 @@
 """The demo's scenes. Every answer shown is read from an output topic; the planted truth only says what to wait for."""
 
 import shlex
+import socket
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -18,22 +19,28 @@ _SETTLING_TICKS = 20
 
 
 def play(home: Path | None, screen: Screen, *, keep: bool) -> None:
-    http = f"{HOST}:{free_port()}" if keep else None
+    port = free_port() if keep else None
     with ExitStack() as stack:
         with screen.scene("Starting a private Apache Kafka and an adtide worker"):
-            stage = stack.enter_context(set_stage(home, http))
+            stage = stack.enter_context(set_stage(home, port))
             site = stack.enter_context(closing(Site(stage)))
         stack.callback(screen.say, "Stopping the worker and Kafka")
-        if keep:
-            screen.say(f"The dashboard is at http://{http}/", "bold green")
         story = Story(site, screen)
         story.open_site()
         before = story.first_ranking()
+        if port:
+            site.until("the dashboard", partial(_is_listening, port))
+            screen.say(f"The dashboard is at http://{HOST}:{port}/", "bold green")
         story.keyword_list()
         story.shift(before)
         if keep:
-            story.stay(stage.home, f"http://{http}/")
+            story.stay(stage.home, f"http://{HOST}:{port}/")
         screen.say("`make demo ARGS=--keep` (or `adtide demo --keep`) keeps it running, with its dashboard.")
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
 
 
 class Story:
