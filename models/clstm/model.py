@@ -20,6 +20,8 @@ from models.clstm.weights import TABLES, Weights, first_weights, rearranged
 from models.words import split_words
 
 _WORDS_READ = 12
+_MIN_STEPS = 32  # in a pass over all the clicks that a model knows
+_MIN_BATCH = 8
 _SHAPE = ("kind", "embedding_size", "cell_size", "shortcuts", "one_decoder")
 
 
@@ -33,6 +35,12 @@ class Progress(NamedTuple):
     rounds: int = 0
     examples: int = 0
     planned: int = 0
+
+
+class _Plan(NamedTuple):
+    budget: int
+    rounds: int
+    pace: float
 
 
 class Scores(NamedTuple):
@@ -71,12 +79,12 @@ class Clstm:
         best round. On `DivergedError` the weights are those of the last sound round.
         """
         budget = self.options.fit_examples if budget is None else budget
-        return self._learn(clicks, budget, self.options.fit_rounds, validation, after_round)
+        return self._learn(clicks, _Plan(budget, self.options.fit_rounds, pace=1.0), validation, after_round)
 
     def fine_tune(self, clicks: pl.DataFrame, budget: int | None = None) -> Progress:
         """Like `fit` but briefly, for a trained model. Mix older clicks in, or it forgets them."""
         budget = self.options.tune_examples if budget is None else budget
-        return self._learn(clicks, budget, self.options.tune_rounds)
+        return self._learn(clicks, _Plan(budget, self.options.tune_rounds, self.options.tune_pace))
 
     def score(self, users: Sequence[str | None], queries: Sequence[str], top: int = 20) -> Scores:
         """Answers the asks (users[i], queries[i])."""
@@ -130,21 +138,21 @@ class Clstm:
     def _learn(
         self,
         clicks: pl.DataFrame,
-        budget: int,
-        most_rounds: int,
+        plan: _Plan,
         validation: pl.DataFrame | None = None,
         after_round: Callable[[Progress], object] | None = None,
     ) -> Progress:
         from models.clstm.training import rounds
 
         random, progress = self._random(), Progress()
-        triples = self._triples(clicks).tail(budget)
+        triples = self._triples(clicks).tail(plan.budget)
         if triples.is_empty():
             return progress
         self._grow(triples, random)
-        planned = min(budget, most_rounds * len(triples))
+        planned = min(plan.budget, plan.rounds * len(triples))
+        options = self._paced(plan.pace, len(triples))
         best, best_round, best_weights = -math.inf, 0, None
-        for weights, done in rounds(self.weights, self.options, self._examples(triples), planned, random):
+        for weights, done in rounds(self.weights, options, self._examples(triples), planned, random):
             self.weights = _finite(weights)
             self.examples_seen += done - progress.examples
             progress = Progress(progress.rounds + 1, done, planned)
@@ -159,12 +167,26 @@ class Clstm:
         self.weights = best_weights or self.weights
         return progress
 
+    def _paced(self, pace: float, examples: int) -> ClstmOptions:
+        """The options for one run. Batches grow with all that the model knows, not with the clicks at hand: a small
+        log needs many steps, but many steps on a few fresh clicks would wear away what a large log has taught."""
+        options = self.options
+        size = min(options.batch_size, examples, max(_MIN_BATCH, int(self.ads.clicks.sum()) // _MIN_STEPS))
+        return dataclasses.replace(
+            options,
+            batch_size=size,
+            sampled_ads=max(1, options.sampled_ads * size // options.batch_size),
+            learning_rate=pace * options.learning_rate,
+            row_learning_rate=pace * options.row_learning_rate,
+        )
+
     def _triples(self, clicks: pl.DataFrame) -> pl.DataFrame:
         """The distinct (user, query, ad) with their weights, the one clicked last at the end."""
         total = pl.col("count").cast(pl.Float64).sum() if "count" in clicks.columns else pl.len()
-        triples = clicks.reverse().group_by("user", "query", "ad", maintain_order=True).agg(weight=total).reverse()
-        weight = pl.col("weight")
-        return triples.filter(weight > 0).with_columns((weight**self.options.repeat_power).cast(pl.Float32))
+        triples = clicks.reverse().group_by("user", "query", "ad", maintain_order=True).agg(n=total).reverse()
+        n = pl.col("n")
+        counted = pl.when(pl.col("user").is_null()).then(n).otherwise(n.clip(upper_bound=self.options.max_repeats))
+        return triples.filter(n > 0).with_columns(weight=(counted**self.options.repeat_power).cast(pl.Float32))
 
     def _examples(self, triples: pl.DataFrame) -> Examples:
         texts, queries = self._read(triples["query"].to_list())

@@ -22,7 +22,7 @@ class ClstmOptions:
     """Add each LSTM's inputs to its output, so that a word seen once already points at its ad."""
     one_decoder: bool = True
     """Let both LSTMs share one vector for each ad."""
-    balance: float = 0.5
+    balance: float = 0.4
     """The global network's share of the gradient that reaches the local one (the paper's c)."""
 
     max_words: int = 100_000
@@ -40,10 +40,12 @@ class ClstmOptions:
     """Most passes that a fit makes over its clicks."""
     tune_rounds: int = 2
     """Most passes that a fine-tune makes over its clicks."""
+    tune_pace: float = 0.4
+    """A fine-tune's learning rates, as a share of a fit's."""
     patience: int = 5
     """With validation clicks, stop after this many rounds without a better likelihood."""
     batch_size: int = 2048
-    """Examples in a step. Small logs take smaller steps."""
+    """Examples in a step. A model that knows few clicks takes smaller batches."""
     sampled_ads: int = 2048
     """Ads drawn into a full batch's softmax, beside those clicked in it."""
     learning_rate: float = 0.001
@@ -54,12 +56,14 @@ class ClstmOptions:
     """Lower both learning rates to zero over the budget."""
     weight_decay: float = 0.5
     """How fast a vector shrinks in each step that reads it, as a multiple of the learning rate."""
-    dropout: float = 0.2
+    dropout: float = 0.25
     """Share of the vectors' entries that are zeroed in training."""
     unknown_rate: float = 0.04
     """Share of words and users hidden in training, which trains the fallback for unknown ones."""
     repeat_power: float = 0.5
     """A user's n clicks on one ad for one query weigh n to this power."""
+    max_repeats: int = 9
+    """A named user's clicks on one ad for one query count up to this many, so that nobody can capture a query."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where to train; `auto` takes a GPU when there is one."""
     seed: int = 0
@@ -103,5 +107,6 @@ PAPER = ClstmOptions(
     weight_decay=0.0,
     dropout=0.0,
     repeat_power=1.0,
+    max_repeats=1_000_000,
 )
 """The paper's settings: no shortcuts or dropout, every click weighs 1, and patience ends the fit."""

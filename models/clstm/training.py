@@ -14,9 +14,6 @@ from models.clstm.vocabulary import Floats, Rows
 from models.clstm.weights import SQUARES, Weights
 from models.errors import UserError
 
-_MIN_STEPS_IN_ROUND = 32
-_MIN_BATCH = 8
-
 
 def training_device(options: ClstmOptions) -> torch.device:
     """The GPU if it is wanted and there, or else the processor."""
@@ -71,13 +68,12 @@ def rounds(
     device = training_device(options)
     network = Network(weights, options, device)
     learnt = [(weight, network.w[name + SQUARES]) for name, weight in network.w.items() if weight.requires_grad]
-    size = min(options.batch_size, max(_MIN_BATCH, len(examples) // _MIN_STEPS_IN_ROUND))
-    sampler = AdSampler(examples.ads, len(weights[f"b_{options.heads[0]}"]), size, options.sampled_ads)
+    sampler = AdSampler(examples.ads, len(weights[f"b_{options.heads[0]}"]), options.batch_size, options.sampled_ads)
     autocast = torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
     done = 0
     while done < planned:
         torch.manual_seed(random.integers(2**63))
-        for batch in examples.batches(examples.shuffled(random)[: planned - done], size):
+        for batch in examples.batches(examples.shuffled(random)[: planned - done], options.batch_size):
             ads, log_chances = map(network.tensor, sampler.sample(batch.ads, random))
             with autocast:
                 losses = negative_likelihoods(network, batch, ads, log_chances)

@@ -11,7 +11,7 @@ TABLES = {"words": ("W_v",), "users": ("W_u",), "ads": ("W_l", "b_l", "W_g", "b_
 """The weights that have a row for each name in a vocabulary. To the global LSTM a query is one word, so W_v is W_q."""
 
 SQUARES = "_squares"
-"""Ends the name of RMSProp's memory of a weight. It is kept, so that a fine-tune moves new rows far and old ones little."""
+"""Ends the name of RMSProp's memory of a weight. Kept, it lets a fine-tune move new rows far and old ones little."""
 
 _SPREAD = {"W_v": 0.03, "W_u": 0.03, "W_l": 0.003, "W_g": 0.003}
 

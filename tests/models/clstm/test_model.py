@@ -16,7 +16,7 @@ from models.clstm.scores import FLOOR, Head
 from models.errors import UserError
 from tests.models.planted_clicks import accuracy, asks, planted_clicks
 
-SMALL = ClstmOptions(embedding_size=16, cell_size=16, fit_rounds=4, tune_rounds=3, device="cpu")
+SMALL = ClstmOptions(embedding_size=96, cell_size=96, fit_rounds=4, tune_rounds=3, device="cpu")
 CLICKS, LATER = planted_clicks(), planted_clicks(300, seed=1)
 
 
