@@ -35,9 +35,15 @@ class Blend(NamedTuple):
         return cls(*(np.array(part, np.float32) for part in parts))
 
     def log_shares(self, candidates: Candidates) -> Floats:
-        """The logarithm of each candidate's share of the ask's clicks; minus infinity for padding."""
+        """The logarithm of each candidate's share of the ask's clicks; minus infinity for padding.
+
+        An ad without a click is outside the blend's experience, and takes its share of the promise instead.
+        """
+        clicked = candidates.clicked
+        promised = log_softmax(np.where(candidates.real, np.log(candidates.evidence["promise"] + 1e-7), -np.inf))
+        left = np.exp(promised).sum(axis=1, where=clicked, keepdims=True).clip(1e-30)
         scores, _ = self.forward(candidates.features, candidates.ask_features)
-        return log_softmax(np.where(candidates.real, scores, -np.inf))
+        return np.where(clicked, log_softmax(np.where(clicked, scores, -np.inf)) + np.log(left), promised)
 
     def forward(self, features: Floats, ask_features: Floats) -> tuple[Floats, Floats]:
         """The scores (asks, ads), and the hidden layer (asks x ads, HIDDEN)."""
@@ -51,9 +57,9 @@ class Blend(NamedTuple):
     def gradient(self, features: Floats, ask_features: Floats, offsets: Floats, weights: Floats) -> "Blend":
         """Of the weighted mean of -log softmax(scores + offsets)[0]: each ask's first ad is the clicked one."""
         scores, hidden = self.forward(features, ask_features)
-        errors = np.exp(log_softmax(scores + offsets))
-        errors[:, 0] -= 1
-        errors = (errors * (weights / len(weights))[:, None]).ravel()
+        shares = np.exp(log_softmax(scores + offsets))
+        shares[:, 0] -= 1
+        errors: Floats = (shares * (weights / len(weights))[:, None]).ravel()
         flat = features.reshape(len(errors), -1)
         inner = (hidden > 0) * errors[:, None]
         by_ask = inner.reshape(*scores.shape, -1).sum(axis=1) * self.output

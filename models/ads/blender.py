@@ -35,9 +35,9 @@ class Lessons(NamedTuple):
 
     @classmethod
     def of(cls, candidates: Candidates, clicked: Ints, weights: Floats, random: np.random.Generator) -> "Lessons":
-        """Of the first asks, one for each click. A click on an ad that was no candidate teaches nothing."""
-        asks, columns = np.nonzero(candidates.ads[: len(clicked)] == clicked[:, None])
-        real = candidates.real[asks]
+        """Of the first asks, one for each click. A first click, or one on no candidate, teaches nothing."""
+        asks, columns = np.nonzero((candidates.ads * candidates.clicked)[: len(clicked)] == clicked[:, None])
+        real = candidates.clicked[asks]
         order = np.where(real, random.random(real.shape), 2)
         order[:, :_BEST] -= real[:, :_BEST]
         order[np.arange(len(asks)), columns] = -2
@@ -54,7 +54,7 @@ class Lessons(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def at(self, places: Ints) -> "Lessons":
-        return Lessons(*(array[places] for array in self))
+        return Lessons._make(array[places] for array in self)
 
 
 class Blender(base.Estimator):

@@ -67,6 +67,11 @@ class Candidates(NamedTuple):
     def real(self) -> NDArray[np.bool_]:
         return np.not_equal(self.ads, 0)
 
+    @property
+    def clicked(self) -> NDArray[np.bool_]:
+        """The ad has a click that has not decayed away."""
+        return self.features[..., FEATURES.index("ad_pairs")] > 0
+
 
 class Finder:
     """Finds candidates in the counts."""
@@ -122,7 +127,7 @@ class Finder:
 def log_softmax(logits: Floats) -> Floats:
     """Over the last axis, where minus infinity marks what is absent."""
     shifted = logits - logits.max(axis=-1, keepdims=True, initial=-1e30)
-    return np.subtract(shifted, np.log(np.exp(shifted).sum(axis=-1, keepdims=True).clip(1)))
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True).clip(1)))
 
 
 def _matrix(records: Records) -> Floats:

@@ -8,13 +8,16 @@ import polars as pl
 
 from models.ads import contexts, histories, profiles, tallies
 from models.ads.contexts import Contexts
-from models.ads.histories import SAME_AD, SAME_DAY, SAME_QUERY, SAME_WORD
+from models.ads.histories import AD_TODAY, QUERY_TODAY, SAME_AD, SAME_QUERY, SAME_WORD
 from models.ads.rows import Floats, Ints, Kind, Records, Shelf, ad_keys, hashes, keys_for
 from models.text import normalise
 from models.words import split_words
 
 _HONEST_REPEATS = 3
 """Clicks a day by one user on one ad for one query that count in full towards its click rate."""
+
+_HONEST_AD_CLICKS = 20
+"""The same over all queries. Past it, the user's clicks on that ad soon count for nobody else."""
 
 _AD_WORDS = 200
 
@@ -74,10 +77,11 @@ class Counts:
         repeats = histories.add(self._shelf, users, entries, self._half_life).astype(np.float64)
 
         named = users[:, None] != 0
+        trust = (_HONEST_AD_CLICKS / repeats[:, [AD_TODAY]].clip(_HONEST_AD_CLICKS)) ** 3
         # A click in a position that is looked at half as often stands for two.
-        votes = np.where(named, _votes(repeats + count) - _votes(repeats), count) / looked
-        today = repeats[:, [SAME_DAY]]
-        credit = np.where(named, _credit(today + count) - _credit(today), count)
+        votes = np.where(named, _votes(repeats + count) - _votes(repeats), count) * trust / looked
+        today = repeats[:, [QUERY_TODAY]]
+        credit = np.where(named, _credit(today + count) - _credit(today), count) * trust
         by_query, by_word, by_ad = votes[:, [SAME_QUERY]], votes[:, SAME_WORD:], votes[:, [SAME_AD]]
         counts = np.hstack([by_ad, by_query, credit, credit * rated, np.zeros_like(credit)], dtype=np.float32)
         profiles.add(self._shelf, ads, names, at[:, 0], counts, self._half_life)
@@ -86,7 +90,7 @@ class Counts:
         votes = np.hstack([by_query, by_word, by_pair, by_ad])
         hits = np.zeros_like(votes)
         hits[:, [contexts.QUERY, contexts.POPULAR]] = credit * rated
-        focus = by_query / np.count_nonzero(words, axis=1, keepdims=True).clip(1) ** 2
+        focus = votes / np.count_nonzero(words, axis=1, keepdims=True).clip(1) ** 2
         counted = keys[:, : contexts.KEYWORD]
         updates = _updates(counted, at=at, ad=ads[:, None], votes=votes, recent=votes * fresh, focus=focus, hits=hits)
         return updates, credit[:, 0].astype(np.float32)

@@ -57,7 +57,7 @@ class Stock(NamedTuple):
 
     def may_rank(self, ads: Ints) -> np.ndarray:
         exceptions = pl.Series(self.ads[self.active != self.unlisted]).implode()
-        return np.not_equal(pl.Series(ads).is_in(exceptions).to_numpy(), self.unlisted)
+        return (pl.Series(ads).is_in(exceptions) != self.unlisted).to_numpy()
 
 
 class _Pool(NamedTuple):
@@ -134,7 +134,7 @@ def _find(pool: _Pool, ad: int) -> int:
 @njit(cache=True)
 def _read_tallies(pool: _Pool, rows: Rows, tally_of: Ints, words: Ints, ask: np.void, now: int) -> Floats:
     """Returns the words' weights, which are larger for rarer words and sum to one."""
-    count = np.count_nonzero(words)
+    count = int(np.count_nonzero(words))
     ask["words"], ask["query_hours"] = count, NEVER
     tally = _row(rows, tally_of[contexts.QUERY])
     for entry in tally[1:]:

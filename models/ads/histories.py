@@ -13,7 +13,7 @@ ENTRY = np.dtype(
 CAPACITY = 512
 
 # The columns of what `add` returns.
-SAME_AD, SAME_QUERY, SAME_DAY, SAME_WORD = range(4)
+SAME_AD, SAME_QUERY, AD_TODAY, QUERY_TODAY, SAME_WORD = range(5)
 
 _DAY = 86_400
 
@@ -25,8 +25,8 @@ def history_keys(users: list[str | None]) -> Ints:
 def add(shelf: Shelf, users: Ints, clicks: Records, half_life: float) -> Floats:
     """Adds clicks, given as entries, to the histories under `users`.
 
-    Returns how often each user had clicked that ad before: at all, for that query, for that query in an average day,
-    and for each of its words. A click without a user repeats nothing.
+    Returns how often each user had clicked that ad before: at all and for that query, both again in about the last day,
+    and for each of the query's words. A click without a user repeats nothing.
     """
     repeats = np.zeros((len(clicks), SAME_WORD + WORDS), np.float32)
     if len(named := np.flatnonzero(users)):
@@ -76,10 +76,11 @@ def _count_repeats(history: Records, click: np.void, repeats: Floats, half_life:
         if entry["ad"] != click["ad"]:
             continue
         clicks = entry["clicks"] * _left(entry["at"], click["at"], half_life)
+        today = clicks / (1 + abs(float(click["at"]) - entry["first"]) / _DAY)
         repeats[SAME_AD] += clicks
+        repeats[AD_TODAY] += today * (abs(float(click["at"]) - entry["at"]) < _DAY)
         if entry["query"] == click["query"]:
-            same, repeats[SAME_QUERY] = place, clicks
-            repeats[SAME_DAY] = clicks / (1 + abs(float(click["at"]) - entry["first"]) / _DAY)
+            same, repeats[SAME_QUERY], repeats[QUERY_TODAY] = place, clicks, today
         for word in range(WORDS):
             if click["words"][word] in entry["words"]:
                 repeats[SAME_WORD + word] += clicks

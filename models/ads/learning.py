@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from models.ads import contexts, tallies, weights
+from models.ads import contexts, tallies
 from models.ads.blender import Blender, Lessons
 from models.ads.calibrator import Calibrator
 from models.ads.candidates import Candidates
@@ -16,12 +16,11 @@ from models.ads.rows import Floats, Ints, Kind, ad_keys, keys_for
 from models.ads.scorer import Scorer
 from models.ads.silence import Silence
 from models.ads.traffic import Traffic
+from models.ads.weights import KEY, SHOWINGS_LAPSE, Weights
 
 _ALWAYS_SAMPLED = 256
 _MOST_SAMPLED = 2_048
 _HEAVIEST_LESSON = 5.0
-_SHOWINGS_LAPSE = 3_600
-"""Clicks count as hits until showings have not been reported for this long."""
 
 
 class Learning:
@@ -42,40 +41,44 @@ class Learning:
     def now(self) -> int:
         return self._scorer.weights().now
 
-    def learn(self, events: pl.DataFrame, *, teach: bool = True) -> Floats:
-        """Takes what `traffic.timed` gives. Returns the weight of each click as a lesson."""
+    def learn(self, events: pl.DataFrame, *, teach: bool = True) -> pl.DataFrame:
+        """Takes what `traffic.timed` gives. Returns the clicks, each with its `weight` as a lesson."""
         learnt = self._scorer.weights()
         clicks, showings = Traffic.of(events)
+        columns = clicks.columns
         showings = self._silence.admit(showings, clicks, learnt.now, self._usual_rate())
         if clicks.is_empty():
-            return np.zeros(0, np.float32)
-        shown_at = int(showings["at"].to_numpy().max(initial=learnt.shown_at))
-        rated = pl.col("fresh") & (pl.col("at") <= shown_at + _SHOWINGS_LAPSE) & (shown_at >= 0)
-        clicks = clicks.with_columns(rated=rated, position=pl.when(rated).then("position"))
+            return clicks.with_columns(weight=pl.lit(0, pl.Float32))
         showings = showings.filter("fresh")
+        shown_at = _latest(showings, learnt.shown_at)
+        shown_from = int(showings["at"].to_numpy().min(initial=shown_at))
+        near = pl.col("at").is_between(shown_from - SHOWINGS_LAPSE, shown_at + SHOWINGS_LAPSE)
+        rated = pl.col("fresh") & near & (shown_at >= 0)
+        clicks = clicks.with_columns(rated=rated, position=pl.when(rated).then("position"))
         clicks, showings = (part.with_columns(self._positions.looked(part["position"])) for part in (clicks, showings))
 
         some_clicks, some_showings = (self._sample(part, teach) for part in (clicks, showings))
         sample = pl.concat([clicks[some_clicks], showings[some_showings]], how="diagonal_relaxed")
         found = self.find(sample) if sample.height else None
         credit = self.counts.add(clicks, showings)
-        lesson_weights = np.minimum(credit / clicks["looked"].to_numpy(), _HEAVIEST_LESSON)
-        if shown_at >= 0:
+        lesson_weights: Floats = np.minimum(credit / clicks["looked"].to_numpy(), _HEAVIEST_LESSON)
+        if showings.height or clicks["rated"].any():
             self._positions.learn(clicks.with_columns(count=credit), showings)
         if found is not None:
             hits = credit * clicks["rated"].to_numpy()
             seen = showings["count"].to_numpy() * showings["looked"].to_numpy()
             amounts = np.concatenate([_scaled(hits, some_clicks), _scaled(seen, some_showings)])
             self._teach(found, ad_keys(sample["ad"]), lesson_weights[some_clicks], amounts, clicks.height)
-        self._store(int(clicks["at"].to_numpy().max(initial=learnt.now)), shown_at)
-        return lesson_weights
+        live_at = _latest(clicks.filter(backfill=False), learnt.live_at)
+        self._store(learnt._replace(now=_latest(clicks, learnt.now), live_at=live_at, shown_at=shown_at))
+        return clicks.select(columns).with_columns(weight=pl.Series(lesson_weights, dtype=pl.Float32))
 
     def find(self, events: pl.DataFrame) -> Candidates:
         return self._scorer.finder.find(events["user"].to_list(), events["query"].to_list(), self.now)
 
     def fit(self, lessons: Lessons) -> None:
         self._blender.fit(lessons)
-        self._store(self.now, self._scorer.weights().shown_at)
+        self._store(self._scorer.weights())
 
     def _sample(self, events: pl.DataFrame, wanted: bool) -> Ints:
         """All of a small batch. Batches grow with the load, and then the share falls."""
@@ -87,13 +90,12 @@ class Learning:
         """The sample's clicks come before its showings."""
         clicks, learnt = len(lesson_weights), self._scorer.weights()
         scores = learnt.blend.log_shares(found)
-        if len(ads) > clicks or amounts.any():
+        if learnt.rated:
             rates = RateFeatures.of(found, scores)
             asks, columns = np.nonzero(found.ads == ads[:, None])
             amounts = amounts[asks] * np.where(asks < clicks, 1, rates.usual[asks, 0])
-            if learnt.shown_at >= 0:
-                self._calibrator.learn_many(rates.features[asks, columns], asks < clicks, amounts)
-                scores = rates.chances(learnt.rates) * found.real
+            self._calibrator.learn_many(rates.features[asks, columns], asks < clicks, amounts)
+            scores = rates.chances(learnt.rates) * found.real
         self.quality.update(found.ads[:clicks], found.evidence[:clicks], scores[:clicks], ads[:clicks], among)
         self._blender.learn_many(Lessons.of(found, ads[:clicks], lesson_weights, self.random))
 
@@ -102,15 +104,17 @@ class Learning:
         totals = np.frombuffer(row, tallies.ENTRY)[:1]
         return float(usual_rate(totals["hits"], totals["seen"])[0]) if totals["seen"].any() else 0.0
 
-    def _store(self, now: int, shown_at: int) -> None:
-        blender = self._blender
-        learnt = weights.Weights(
-            blender.blend, self._calibrator.weights, self._positions.looks, blender.steps, now, shown_at
-        )
-        self._scorer.shelf.put({weights.KEY: learnt.to_row()})
+    def _store(self, learnt: Weights) -> None:
+        learnt = learnt._replace(blend=self._blender.blend, steps=self._blender.steps)
+        learnt = learnt._replace(rates=self._calibrator.weights, looks=self._positions.looks)
+        self._scorer.shelf.put({KEY: learnt.to_row()})
+
+
+def _latest(events: pl.DataFrame, so_far: int) -> int:
+    return int(events["at"].to_numpy().max(initial=so_far))
 
 
 def _scaled(amounts: Floats, sample: Ints) -> Floats:
     """The sample's amounts, raised to stand for the whole."""
     part = amounts[sample]
-    return np.multiply(part, amounts.sum() / (part.sum() or 1))
+    return np.asarray(part * (amounts.sum() / (part.sum() or 1)))

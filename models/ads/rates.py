@@ -13,6 +13,8 @@ FIRST_WEIGHTS = {
     "query_rate": 0.0,
     "ad_rate": 0.0,
     "share": 0.0,
+    "query_trend": 0.1,
+    "word_trend": 0.1,
     "own_clicks": 0.0,
     "user_clicks": 0.0,
     "taste": 0.0,
@@ -44,6 +46,8 @@ class RateFeatures(NamedTuple):
             np.log(of_query / usual),
             np.log(of_ad / usual) * _PRIOR_HITS / (_PRIOR_HITS + ad["seen"] * of_query),
             (log_shares + 2) / 3,
+            np.log((ad["query_recent"] + 0.1) / (ad["hits"] / (ask["hits"] + 1) + 0.1)),
+            np.log((ad["word_recent"] + 0.1) / (ad["word_share"] + 0.1)),
             np.log1p(ad["own_clicks"].clip(max=_PRIOR_HITS)),
             np.log1p(ad["user_clicks"].clip(max=30)),
             3 * (personal - local),
@@ -53,12 +57,12 @@ class RateFeatures(NamedTuple):
 
     def chances(self, weights: Floats) -> Floats:
         """It may pass 1, where it still orders."""
-        return np.multiply(self.usual, np.exp(self.features @ weights))
+        return np.asarray(self.usual * np.exp(self.features @ weights))
 
 
 def usual_rate(hits: Floats, seen: Floats) -> Floats:
-    return np.divide(hits + 1, seen + 10)
+    return (hits + 1) / (seen + 10)
 
 
 def _smoothed(hits: Floats, seen: Floats, prior: Floats) -> Floats:
-    return np.divide(hits + _PRIOR_HITS, np.maximum(seen, hits) + _PRIOR_HITS / prior)
+    return np.asarray((hits + _PRIOR_HITS) / (np.maximum(seen, hits) + _PRIOR_HITS / prior))

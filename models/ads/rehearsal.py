@@ -4,6 +4,7 @@ Rankings are used for a while after they are made, so each click is ranked as th
 """
 
 import copy
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,8 +15,10 @@ from models.ads.candidates import Finder, Voice
 from models.ads.learning import Learning
 from models.ads.options import AdsOptions
 from models.ads.rows import ad_keys
-from models.ads.traffic import clicks_of
-from models.clstm.model import Clstm
+from models.ads.traffic import clicks_of, trusted
+from models.clstm.model import Clstm, DivergedError
+
+log = logging.getLogger(__name__)
 
 _BLOCKS = 100
 _SMALLEST_BLOCK = 50
@@ -36,8 +39,8 @@ class Rehearsal:
         self.model: Clstm | None = None
         """The cLSTM that was trained, if any."""
 
-    def play(self, events: pl.DataFrame) -> None:
-        """Takes what `traffic.timed` gives."""
+    def play(self, events: pl.DataFrame) -> pl.DataFrame:
+        """Takes and returns what `Learning.learn` does."""
         events = events.with_row_index("row_number")
         clicks = clicks_of(events)
         blocks = max(1, min(_BLOCKS, clicks.height // _SMALLEST_BLOCK))
@@ -45,17 +48,19 @@ class Rehearsal:
         trained_at = {int(blocks * share) for share in _TRAINED_AT}
         size = -(-events.height // blocks)
         ranked = self._schedule(clicks, size, blocks, streamed_from)
-        lessons, weights = [], []
+        lessons: list[Lessons] = []
+        counted: list[pl.DataFrame] = []
         for block in range(blocks):
-            if block in trained_at:
-                self._train(clicks.filter(pl.col("row_number") < block * size))
+            if counted and block in trained_at:
+                self._train(pl.concat(counted))
             if block == streamed_from:
-                self._fit(lessons, weights)
+                self._fit(lessons, counted)
             if block < streamed_from:
                 lessons += self._lessons(ranked.filter(block=block))
-            weights.append(self._learning.learn(events.slice(block * size, size), teach=block >= streamed_from))
-        self._fit(lessons, weights)
-        self._train(clicks)
+            counted.append(self._learning.learn(events.slice(block * size, size), teach=block >= streamed_from))
+        self._fit(lessons, counted)
+        self._train(clicks := pl.concat(counted))
+        return clicks
 
     def _schedule(self, clicks: pl.DataFrame, size: int, blocks: int, end: int) -> pl.DataFrame:
         """The clicks that become lessons, each with its `number` and the `block` before which it is ranked."""
@@ -73,22 +78,26 @@ class Rehearsal:
             numbers = part["number"].to_numpy().astype(np.float32)
             yield Lessons.of(self._learning.find(part), ad_keys(part["ad"]), numbers, self._learning.random)
 
-    def _fit(self, lessons: list[Lessons], weights: list[np.ndarray]) -> None:
+    def _fit(self, lessons: list[Lessons], counted: list[pl.DataFrame]) -> None:
         if lessons:
             joined = Lessons.joined(lessons)
             lessons.clear()
-            self._learning.fit(joined._replace(weights=np.concatenate(weights)[joined.weights.astype(np.int64)]))
+            weights = pl.concat(counted)["weight"].to_numpy()
+            self._learning.fit(joined._replace(weights=weights[joined.weights.astype(np.int64)]))
 
     def _train(self, clicks: pl.DataFrame) -> None:
         options, voice = self._options, self._finder.voice
-        clicks = clicks.filter("fresh")
+        clicks = trusted(clicks).filter("fresh")
         if self._older is None or clicks.height < options.judging_clicks:
             return
         clicks = pl.concat([self._older, clicks.select(self._older.columns)], how="vertical_relaxed")
-        if voice is None:
-            self.model = Clstm(options.clstm)
-            self.model.fit(clicks)
+        model = Clstm(options.clstm) if voice is None else copy.copy(voice.model)
+        try:
+            if voice is None:
+                model.fit(clicks)
+            else:
+                model.fine_tune(clicks, options.clstm.fit_examples // 4)
+        except DivergedError:
+            log.warning("The cLSTM diverged, and stays as it was.")
         else:
-            self.model = copy.copy(voice.model)
-            self.model.fine_tune(clicks, options.clstm.fit_examples // 4)
-        self._finder.voice = Voice(self.model, 0)
+            self.model, self._finder.voice = model, Voice(model, 0)

@@ -58,7 +58,7 @@ def hashes(texts: Iterable[str | None]) -> Ints:
 
 def keys_for(hashed: Ints, kind: Kind | Ints) -> Ints:
     """The keys of the rows of a kind about these things. Zero stays zero, and names no row."""
-    return (hashed << 3 & ~KIND_MASK | kind) * (hashed != 0)
+    return np.where(hashed != 0, hashed << 3 & ~KIND_MASK | kind, 0)
 
 
 def ad_keys(ads: Iterable[str | None]) -> Ints:

@@ -15,19 +15,18 @@ from models.ads.rows import Floats, Ints, Kind, Records, Shelf, ad_keys, hashes,
 from models.ads.weights import Weights
 from models.answers import RankedAd, Ranking
 
-# An ad's reason is the first whose evidence it has.
-_REASONS = {
-    "own_clicks": "user-history",
-    "query_votes": "query-history",
-    "keyword": "keyword",
-    "word_count": "similar-queries",
-    "like_best": "similar-queries",
-    "text_cover": "ad-text",
-    "user_clicks": "user-interest",
-    "popular": "popular",
+# An ad's reason is the first whose evidence it has. A ranking's basis is that of its best-founded ad.
+_REASONS: dict[str, tuple[str, Literal["query", "words", "popular"]]] = {
+    "own_clicks": ("user-history", "query"),
+    "query_votes": ("query-history", "query"),
+    "keyword": ("keyword", "words"),
+    "word_count": ("similar-queries", "words"),
+    "like_best": ("similar-queries", "words"),
+    "text_cover": ("ad-text", "words"),
+    "user_clicks": ("user-interest", "popular"),
+    "popular": ("popular", "popular"),
 }
-_NAMES = np.array([*_REASONS.values(), "no-evidence"], object)
-_BASES: Sequence[Literal["query", "words", "popular"]] = (*["query"] * 2, *["words"] * 4, *["popular"] * 3)
+_NAMES, _BASES = np.array([*_REASONS.values(), ("no-evidence", "popular")], object).T
 
 _ASKS_AT_ONCE = 128  # so that their features stay in the processor's cache
 
@@ -74,10 +73,10 @@ class Scorer:
         chosen = rows, order[rows, places]
 
         reasons = _reasons(found.evidence[chosen])
-        ads = _ranked_ads(found, chosen, names, scores[chosen], reasons, rated=learnt.shown_at >= 0)
+        ads = _ranked_ads(found, chosen, names, scores[chosen], reasons, rated=learnt.rated)
         bases = np.full(len(asks), len(_BASES) - 1)
         np.minimum.at(bases, rows, reasons)
-        model, ends = voice and voice.version, sizes.cumsum().tolist()
+        model, ends = voice.version if voice else None, sizes.cumsum().tolist()
         # An ad has no id only if its profile could not be fetched.
         return [
             Ranking(ask.query, ask.user, _BASES[basis], model, [ad for ad in ads[start:end] if ad.ad])
@@ -88,7 +87,7 @@ class Scorer:
 def _scores(found: Candidates, learnt: Weights) -> Floats:
     """Click rates once showings are known, since a share of the clicks favours whatever was shown most."""
     log_shares = learnt.blend.log_shares(found)
-    return RateFeatures.of(found, log_shares).chances(learnt.rates) if learnt.shown_at >= 0 else np.exp(log_shares)
+    return RateFeatures.of(found, log_shares).chances(learnt.rates) if learnt.rated else np.exp(log_shares)
 
 
 def _reasons(evidence: Records) -> Ints:

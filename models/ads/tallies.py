@@ -29,8 +29,8 @@ UNDATED = 0
 _RECENT_FADE = 0.8
 _RECENT_SECONDS = 3600.0
 _LONGEST_RUN = 10.0
-# Click rates rest on a context's last few hundred hits, so that they follow demand.
-_RATE_FADE = 0.995
+# Click rates rest on a context's last hundred or so hits, so that they follow demand.
+_RATE_FADE = 0.99
 
 
 def add(shelf: Shelf, updates: Records, half_life: float) -> None:

@@ -5,26 +5,33 @@ from typing import NamedTuple
 import polars as pl
 
 from models.ads.tallies import UNDATED
+from models.ads.weights import Weights
 from models.events import IS_CLICK
 
 _FRESH_SECONDS = 86_400
+_LEAST_WEIGHT = 0.3
 _LAST_TIME = 2**32 - 1
 
 
-def timed(events: pl.DataFrame, now: int) -> pl.DataFrame:
+def timed(events: pl.DataFrame, learnt: Weights) -> pl.DataFrame:
     """The events that rankings learn from, in time order, with `at` and `fresh`.
 
-    An undated event takes the time `now`, of the latest click. One from over a day before that, or an undated one
-    among dated ones, is not fresh: it is counted, but teaches the models nothing and pushes nothing recent out.
+    An undated event takes the time of the latest click. Once there has been live traffic, an event from over a day
+    before it, or without a date, is not fresh: it is counted, but teaches no model and pushes nothing recent out.
     """
     at = pl.col("ts").cast(pl.Int64).clip(UNDATED + 1, _LAST_TIME)
-    fresh = (at > now - _FRESH_SECONDS).fill_null(now == UNDATED)
-    timely = events.filter("ranks").with_columns(at=at.fill_null(now), fresh=fresh)
+    fresh = (at > learnt.live_at - _FRESH_SECONDS).fill_null(learnt.live_at == UNDATED)
+    timely = events.filter("ranks").with_columns(at=at.fill_null(learnt.now), fresh=fresh)
     return timely.sort("at", maintain_order=True)
 
 
 def clicks_of(events: pl.DataFrame) -> pl.DataFrame:
     return events.filter(IS_CLICK & (pl.col("count") > 0))
+
+
+def trusted(clicks: pl.DataFrame) -> pl.DataFrame:
+    """Of clicks with a `weight`, those that the cLSTM may learn: one user's flood is left out."""
+    return clicks.filter(pl.col("weight") > _LEAST_WEIGHT)
 
 
 class Traffic(NamedTuple):
@@ -34,7 +41,7 @@ class Traffic(NamedTuple):
     @classmethod
     def of(cls, events: pl.DataFrame) -> "Traffic":
         """Takes what `timed` gives."""
-        columns = "user", "query", "ad", "position", "count", "at", "fresh"
+        columns = "user", "query", "ad", "position", "count", "at", "fresh", "backfill"
         shown, first = pl.col("shown"), pl.col("position").fill_null(1)
         showings = (
             events.filter(~IS_CLICK & (shown.list.len() > 0))

@@ -13,6 +13,9 @@ from models.ads.tallies import UNDATED
 
 KEY = int(Kind.WEIGHTS)
 
+SHOWINGS_LAPSE = 3_600
+"""A click is taken to belong to a reported showing if it is within so many seconds of one."""
+
 
 class Weights(NamedTuple):
     blend: Blend
@@ -22,8 +25,15 @@ class Weights(NamedTuple):
     """That the blend has taken."""
     now: int = UNDATED
     """The time of the latest click."""
+    live_at: int = UNDATED
+    """The time of the latest click that was not backfill."""
     shown_at: int = -1
     """The time of the latest showing that was counted; negative while there has been none."""
+
+    @property
+    def rated(self) -> bool:
+        """Showings are being reported, so click rates are known."""
+        return self.shown_at >= 0 and self.now <= self.shown_at + SHOWINGS_LAPSE
 
     @classmethod
     def from_row(cls, row: bytes, seed: int) -> "Weights":
@@ -35,7 +45,7 @@ class Weights(NamedTuple):
         return cls(blend, arrays["rates"], arrays["looks"], *arrays["numbers"].tolist())
 
     def to_row(self) -> bytes:
-        numbers = np.array([self.steps, self.now, self.shown_at], np.int64)
+        numbers = np.array([self.steps, self.now, self.live_at, self.shown_at], np.int64)
         return safetensors.numpy.save(
             self.blend._asdict() | {"rates": self.rates, "looks": self.looks, "numbers": numbers}
         )

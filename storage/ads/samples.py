@@ -3,6 +3,8 @@
 A user's repeats of one click share a slot, and so cannot fill the sample.
 """
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
@@ -47,7 +49,7 @@ def until(conn: sa.Connection, batch: int, most: int) -> pl.DataFrame:
 
 
 def _read(
-    conn: sa.Connection, chosen: sa.ColumnElement[bool], most: int, *order: sa.ColumnElement[object]
+    conn: sa.Connection, chosen: sa.ColumnElement[bool], most: int, *order: sa.ColumnElement[Any]
 ) -> pl.DataFrame:
     columns = (samples.c[name] for name in COLUMNS)
     return bulk.select(conn, sa.select(*columns).where(chosen).order_by(*order).limit(most))

@@ -67,8 +67,8 @@ class Chores:
         if self._graph is None or (part := next(self._graph, None)) is None:
             self._graph = None
             return []
-        known = {"user": pl.lit(None, pl.String), "at": self._learning.now, "looked": 1.0}
-        self._learning.counts.add(part.with_columns(**known, count=pl.col("clicks").sqrt(), fresh=False, rated=False))
+        part = part.with_columns(count=pl.col("clicks").sqrt(), user=pl.lit(None, pl.String), at=self._learning.now)
+        self._learning.counts.add(part.with_columns(looked=1.0, fresh=False, rated=False))
         return part["query"].unique().to_list()
 
     def _holding_barred_ads(self) -> Iterator[pl.DataFrame]:

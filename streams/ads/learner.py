@@ -117,36 +117,36 @@ class AdsLearner:
                 self._advance(conn, journal.extent(conn).last)
                 self._progress = replace(self._progress, rebuilding=True)
             return True
-        events = traffic.timed(events, self._learning.now)
-        self._learning.learn(events)
-        self._commit(events, batches.last, batches.arrived, _SAMPLES_PER_STEP)
+        events = traffic.timed(events, self._ranker.scorer.weights())
+        clicks = self._learning.learn(events)
+        self._commit(events, clicks.gather_every(1 + clicks.height // _SAMPLES_PER_STEP), batches.last, batches.arrived)
         return batches.last < last
 
     def _rehearse(self) -> None:
-        parts, last, ranker = [], self._cursor, self._ranker
+        parts: list[pl.DataFrame] = []
+        last, ranker = self._cursor, self._ranker
         with self._db.read() as conn:
             while sum(map(len, parts)) < _EVENTS_REHEARSED and (batches := journal.read(conn, last)):
                 parts.append(forgotten.anonymise(conn, batches.events))
                 last = batches.last
             trains = self._options.use_clstm and not ranker.live.pinned
             older = samples.until(conn, self._cursor, samples.SLOTS) if trains else None
-        events = traffic.timed(pl.concat(parts), self._learning.now)
+        events = traffic.timed(pl.concat(parts), self._ranker.scorer.weights())
         rehearsal = Rehearsal(self._learning, ranker.scorer.finder, self._options, older)
-        rehearsal.play(events)
+        clicks = rehearsal.play(events)
         if rehearsal.model is not None:
             basis = ranker.live, ranker.forgotten_revision
             origin = Origin("learn", last)
             versions.promote(self._db, self._lease, rehearsal.model, origin, basis, self._options.models_kept)
-        self._commit(events, last, time.time(), samples.SLOTS)
+        self._commit(events, clicks, last, time.time())
 
-    def _commit(self, events: pl.DataFrame, batch: int, arrived: float, most_samples: int) -> None:
-        clicks = traffic.clicks_of(events)
+    def _commit(self, events: pl.DataFrame, clicks: pl.DataFrame, batch: int, arrived: float) -> None:
         with self._write() as conn:
             self._advance(conn, batch)
             keys.mark_events(conn, events, arrived)
             if clicks.height:
                 if self._options.use_clstm:
-                    samples.add(conn, clicks.gather_every(-(-clicks.height // most_samples)), batch)
+                    samples.add(conn, traffic.trusted(clicks), batch)
                 self._report(conn)
                 self._note_change()
 
@@ -160,7 +160,7 @@ class AdsLearner:
 
     def _report(self, conn: Connection) -> None:
         learnt = self._ranker.scorer.weights()
-        looks = learnt.looks.astype(float).round(3).tolist() if learnt.shown_at >= 0 else None
+        looks = learnt.looks.astype(float).round(3).tolist() if learnt.rated else None
         state.put(conn, reports.LEARNER, reports.LearnerReport(*self._learning.quality.figures(), looks))
 
     def _follow_catalogue(self) -> bool:
