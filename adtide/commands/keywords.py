@@ -26,7 +26,9 @@ _COLUMNS = ("keyword", "kind", "via", "score", "searches", "clicks", "competitio
 @command("home", "db", "json", panel=Panel.ASK)
 def keywords(
     settings: "Settings",
-    seed: Annotated[list[str] | None, typer.Argument(help="A word or a phrase.", show_default=False)] = None,
+    seed: Annotated[
+        list[str] | None, typer.Argument(help="A word or a phrase.", metavar="[SEED]", show_default=False)
+    ] = None,
     batch: Annotated[
         Path | None, typer.Option(help="A seed a line; - is standard input.", metavar="FILE", allow_dash=True)
     ] = None,
@@ -38,7 +40,8 @@ def keywords(
         int | None, typer.Option(help="Fewest searches for a keyword; 3 by default.", rich_help_panel=_FILTERS)
     ] = None,
     deny: Annotated[
-        list[str] | None, typer.Option(help="A word or phrase to leave out; repeatable.", rich_help_panel=_FILTERS)
+        list[str] | None,
+        typer.Option(help="A word or phrase to leave out; repeatable.", metavar="TEXT", rich_help_panel=_FILTERS),
     ] = None,
     method: Annotated[
         Method, typer.Option(help="adtide's own, or the keyword paper's with one of its samplers.")

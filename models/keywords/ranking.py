@@ -3,7 +3,7 @@
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from math import log, log1p
+from math import log, log1p, sqrt
 from typing import NamedTuple
 
 from models.answers import Keyword
@@ -14,7 +14,8 @@ from models.keywords.variants import Wordings
 
 _UNKNOWN_WORD = Usage(queries=1, stop=False, shown=False, topics=b"")
 _OFF_TOPIC, _DOUBTFUL, _FEW = 0.02, 0.15, 3
-_SURE_QUERIES = 10
+_SURE_QUERIES, _AGREEMENT = 10, 0.35
+_WHOLE = 1_000_000
 _RAGGED = 0.3
 _STRAYED = 0.4
 _BARE_FIT = 0.15
@@ -47,7 +48,7 @@ class Candidate(NamedTuple):
 class Market(NamedTuple):
     seed: str
     evidence: int
-    """How many queries hold the seed. From a handful, its rivals are guesses."""
+    """How many queries hold the seed."""
     related: Mapping[str, float]
     company: Mapping[str, Weights]
     """The neighbours of the seed and of each related term."""
@@ -77,17 +78,17 @@ class Ranker:
         for term, weight in market.related.items():
             for word in market.company.get(term, ()):
                 self._votes[word] += weight
-        topics: defaultdict[int, float] = defaultdict(float)
-        for term, weight in {market.seed: max(self._voters, 1), **market.related}.items():
-            for topic, share in self._topics(term):
-                topics[topic] += weight * share
-        main = max(topics.values(), default=1)
-        self._seed_topics = {topic: share / main for topic, share in topics.items()}
+        own_topics, rivals_topics = self._mixture({market.seed: 1}), self._mixture(market.related)
+        topics = own_topics + rivals_topics
+        self._seed_topics = {topic: weight / max(topics.values()) for topic, weight in topics.items()}
+        # Rivals found from a handful of queries are guesses, unless LightLDA puts them in the seed's topics too.
+        agreement = sum(sqrt(weight * rivals_topics[topic]) for topic, weight in own_topics.items()) / _WHOLE
+        self._sureness = 1 if agreement >= _AGREEMENT else min(market.evidence / _SURE_QUERIES, 1) ** 3
         self._words: dict[str, tuple[float, float]] = {}
 
     def rank(self, candidates: Iterable[Candidate], top: int, removed: Counter[str]) -> list[Keyword]:
         """The best `top`. What is off the seed's topic, or repeats a better keyword, is counted in `removed`."""
-        least = _OFF_TOPIC if self._market.evidence >= _SURE_QUERIES else _DOUBTFUL
+        least = _OFF_TOPIC if self._sureness == 1 else _DOUBTFUL
         seen, repeats, kept = Wordings(), Counter[str](), list[_Scored]()
         for each in sorted(map(self._score, candidates), key=lambda each: (-each.score, each.candidate.words)):
             # A list is not padded with doubtful keywords, but a few are better than none.
@@ -123,7 +124,7 @@ class Ranker:
         whole = 1 if content[:1] == words[:1] and content[-1:] == words[-1:] else _RAGGED
         if term == self._market.seed:
             return whole * (0.25 + 0.75 * fit if extra else fit), via
-        sure = min(self._market.evidence / _SURE_QUERIES, 1) ** 2
+        sure = self._sureness
         if self._describes and self._describes.isdisjoint(words):
             sure *= _STRAYED
         return whole * sure * 0.8 * self._market.related[term] ** 0.3 * fit**1.5, term
@@ -150,6 +151,14 @@ class Ranker:
 
     def _topics(self, term: str) -> Iterable[tuple[int, int]]:
         return struct.iter_unpack("<HH", self._market.usage.get(term, _UNKNOWN_WORD).topics)
+
+    def _mixture(self, terms: Mapping[str, float]) -> Counter[int]:
+        """The weighted terms' topics, in parts of `_WHOLE`."""
+        mixture, total = Counter[int](), 1000 * sum(terms.values())
+        for term, weight in terms.items():
+            for topic, share in self._topics(term):
+                mixture[topic] += round(_WHOLE * weight * share / total)
+        return mixture
 
     def _keyword(self, scored: _Scored) -> Keyword:
         score, _, via, candidate = scored

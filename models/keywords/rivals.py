@@ -16,6 +16,7 @@ _HOSTS = 1_000
 _CANDIDATES = 80
 _ADVISERS = 10
 _ADVICE = 4.0
+_INSEPARABLE = 0.3
 
 
 class Weights(NamedTuple):
@@ -90,22 +91,27 @@ class RivalFinder:
         row, rival = row_of_entries(found), found.indices
         seed = seeds[row]
         nested, akin = self._overlap(seed, rival)
-        is_word = rival < self._terms.words
-        together = self._together[seeds].sorted_indices()
+        together = self._typed_together(seeds, row, rival)
         score = WEIGHTS.contexts * np.log(found.data + 0.005 * self._prior[rival])
         score += WEIGHTS.places * np.log(np.einsum("ij,ij->i", self._places[seed], self._places[rival]))
         score += WEIGHTS.alone * np.abs(self._alone[seed] - self._alone[rival])
         score += WEIGHTS.loose * (self._terms.loose[rival] & ~akin)
         score += WEIGHTS.akin * (self._terms.loose[seed] & akin)
-        if is_word.any():
-            rarer = np.minimum(self._terms.counts[seed], self._terms.counts[rival])[is_word]
-            score[is_word] += WEIGHTS.typed_together * np.sqrt(together[row[is_word], rival[is_word]] / rarer)
+        score += WEIGHTS.typed_together * np.sqrt(together)
         if self._topics is not None:
             rivals = np.split(rival, found.indptr[1:-1])
             shared = [self._topics[each] @ self._topics[one] for one, each in zip(seeds, rivals, strict=True)]
             score += WEIGHTS.topics * np.log(np.concatenate(shared) + 0.1)
-        found.data = np.exp(score) * ~nested
+        found.data = np.exp(score) * (~nested & (together < _INSEPARABLE))
         return shares(strongest(found, RIVALS))
+
+    def _typed_together(self, seeds: Ids, row: Ids, rival: Ids) -> Floats:
+        """For each seed (by its row) and rival word: their edge, over the queries of the rarer one."""
+        edges = np.zeros(len(rival), np.float32)
+        if (is_word := rival < self._terms.words).any():
+            edges[is_word] = self._together[seeds].sorted_indices()[row[is_word], rival[is_word]]
+        edges /= np.minimum(self._terms.counts[seeds[row]], self._terms.counts[rival])
+        return edges
 
     def _overlap(self, first: Ids, second: Ids) -> tuple[Flags, Flags]:
         """For pairs of terms: whether one holds all the other's words, and whether they share one in the same place."""

@@ -50,6 +50,21 @@ def test_one_market_of_800_queries_gives_rivals_and_not_words_typed_beside(shoes
     assert {item.kind for item in shoes.keywords(brand, top=40).values()} == {"expansion", "competitor"}
 
 
+def test_words_that_are_always_typed_together_are_not_rivals_even_for_want_of_others(shop):
+    shop.learn(searches({"oak dining table": 9, "small oak table for two": 9, "oak table wax kit": 9}))
+    assert "table" not in shop.related("oak")
+
+
+def test_a_rivals_queries_from_another_of_its_senses_stay_out(shop):
+    simulator = Simulator(1)
+    seed, rival = simulator.world.rivals()[0][:2]
+    shop.feed(simulator.events(20_000)).learn(searches({f"{rival} heart rate chart": 10_000}))
+    answer = shop.suggester.suggest(seed, top=200)
+    assert rival in [item.via for item in answer.keywords]
+    assert f"{rival} heart rate chart" not in [item.keyword for item in answer.keywords]
+    assert answer.removed["off_topic"] > 0
+
+
 def test_the_main_noun_is_a_seed_with_substitutes_and_phrases_can_be_related(shoes):
     assert set(shoes.related("running shoes", 2)) == {"trainers", "sneakers"}
     assert "running shoes" in shoes.related("trainers", 2)
