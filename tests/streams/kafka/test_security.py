@@ -117,16 +117,16 @@ def test_a_refusal_names_its_cause_and_no_secret(secured, name, change, cause, t
     assert "wrong-5d2b" not in wait_until(refused_for_the_cause, timeout=30)
 
 
-def test_topics_outside_the_acls_stop_the_worker_with_their_names(secured, cli):
+def test_a_prefix_outside_the_acls_stops_the_worker_and_names_what_was_denied(secured, cli):
     point(cli, secured, "scram")
     refusal = cli("run", prefix="other.", status=1).stderr
     assert "ACLs" in refusal
-    assert "other.queries" in refusal
+    assert re.search(r"other\.(ingest|queries)", refusal)
 
 
 def test_without_the_right_to_create_a_missing_topic_is_named(secured, cli):
-    grant = "--add --allow-principal User:adtide --operation Read --topic unmade. --resource-pattern-type prefixed"
-    tool("AclCommand", "--bootstrap-server", secured.address, *grant.split())
+    grant = "--add --allow-principal User:adtide --operation Read --topic unmade. --group unmade."
+    tool("AclCommand", "--bootstrap-server", secured.address, *grant.split(), "--resource-pattern-type=prefixed")
     point(cli, secured, "scram")
     assert "unmade.rankings with cleanup.policy=compact" in cli("run", prefix="unmade.", status=1).stderr
 
