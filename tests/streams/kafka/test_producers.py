@@ -72,13 +72,14 @@ def test_kafkas_console_producer(site, codec):
 
 
 @pytest.mark.parametrize("client", ["kafka-python", "confluent"])
-def test_an_aborted_transaction_never_counts(site, client):
+def test_an_aborted_transaction_never_counts(site, client, request):
     name = site.topic + client
     if client == "confluent":
         producer = confluent_kafka.Producer({"bootstrap.servers": site.broker, "transactional.id": name})
         send = producer.produce
     else:
         producer = KafkaProducer(bootstrap_servers=site.broker, transactional_id=name)
+        request.addfinalizer(producer.close)
         send = producer.send
     producer.init_transactions()
     for query, end in (("aborted", producer.abort_transaction), ("committed", producer.commit_transaction)):
@@ -87,7 +88,6 @@ def test_an_aborted_transaction_never_counts(site, client):
             send(site.topic, event, partition=number % 4)
         producer.flush()  # so that the aborted records do reach the log
         end()
-    producer.close()
 
     site.await_count(f"{client} committed")  # which lie behind the aborted ones in every partition
     assert site.searches(f"{client} aborted") == 0
