@@ -98,5 +98,6 @@ def predicted_and_true(site, world, queries=30):
 
 
 def pass_time(monkeypatch, seconds):
-    for name in ("time", "monotonic"):
-        monkeypatch.setattr(time, name, lambda clock=getattr(time, name): clock() + seconds)
+    wall, monotonic = time.time, time.monotonic
+    monkeypatch.setattr(time, "time", lambda: wall() + seconds)
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + seconds)
