@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import pkgutil
 import sys
 from typing import Annotated
@@ -36,6 +37,8 @@ def main() -> None:
     # Collecting the imported libraries' objects, as they load and again at exit, is a quarter of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Our matrix products are small, and idle BLAS threads spin on the cores that the other processes need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}")
     try:
