@@ -13,7 +13,7 @@ from adtide.web.access import Access, names_loopback
 from adtide.web.lists import Lists
 from adtide.web.metrics import Metrics
 from adtide.web.rankings import NotReadyError, Rankings
-from adtide.web.replies import problem, reply
+from adtide.web.replies import BAD_VALUE, problem, reply
 from adtide.web.vitals import Vitals
 from models import limits
 from models.errors import UserError
@@ -23,6 +23,7 @@ from streams.decode import RefusedError
 
 log = logging.getLogger(__name__)
 
+_URL_BYTES = 32 << 10
 _PROBES = ("/healthz", "/readyz")
 _CAUSES = {404: "not-found", 405: "wrong-method", 413: Cause.TOO_LARGE}
 
@@ -47,7 +48,7 @@ async def serve(
     app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics.scrape)])
     app.add_routes([*api.routes(rankings, lists), *dashboard.routes(lists, vitals)])
     logging.getLogger("aiohttp.server").disabled = True  # it quotes malformed requests, with their queries and tokens
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
+    runner = web.AppRunner(app, access_log=None, max_line_size=_URL_BYTES, handler_cancellation=True)
     await runner.setup()
     await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
     return runner
@@ -94,7 +95,7 @@ async def _handle(request: web.Request, handler: Handler) -> web.StreamResponse:
     except DatabaseAwayError:
         return problem(503, "database-away", "The database is away, and the answer is not held in memory.")
     except UserError as error:
-        return problem(400, "out-of-range", str(error))
+        return problem(400, BAD_VALUE, str(error))
     except Exception:
         log.exception("A request failed.")
         return problem(500, "internal", "The request failed; the worker's log says why.")

@@ -20,9 +20,7 @@ MOST_IN_A_BATCH = 1_000
 class AdsAsk(msgspec.Struct, gc=False):
     query: Annotated[str, Meta(description="As typed: it is normalised here.")]
     user: Annotated[Id | None, Meta(description="Absent or empty for anyone.")] = None
-    top: Annotated[
-        Annotated[int, Meta(ge=1, le=MOST_ADS)] | None, Meta(description="20 by default. It cuts no `candidates`.")
-    ] = None
+    top: Annotated[int | None, Meta(description=f"1 to {MOST_ADS}; 20 by default. It cuts no `candidates`.")] = None
     candidates: Annotated[list[Id] | None, Meta(description=f"Score exactly these ads, up to {MOST_ADS}.")] = None
 
 

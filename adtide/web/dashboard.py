@@ -17,7 +17,7 @@ from storage.ads import versions
 from storage.vitals import samples
 
 _POINTS = 150
-_TOPICS, _SEEDS, _LETTERS = 12, 20, 3
+_TOPICS, _SEEDS, _LETTERS = 10, 20, 3
 _HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'", "Cache-Control": "no-cache"}
 
 

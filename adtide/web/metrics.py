@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
@@ -28,6 +28,7 @@ class Metrics(Collector):
     def __init__(self, vitals: Vitals) -> None:
         self._vitals, self._look, self._registry = vitals, Look(None, None, []), CollectorRegistry()
         self._registry.register(self)
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         here: dict[str, Any] = {"namespace": "adtide", "subsystem": "http", "registry": self._registry}
         requests = Counter("requests", "HTTP requests answered.", ("route", "status"), **here)
         seconds = Histogram("request_seconds", "Time to answer a request.", ("route",), buckets=_HTTP_BOUNDS, **here)

@@ -1,6 +1,7 @@
 """Rankings for requests. Those that come while one batch is being ranked make the next, which costs far less each."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections import deque
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from adtide.web.asks import AdsAsk
 from models.ads.asks import Ask, CheckedAsk
-from models.ads.options import AdsOptions
+from models.ads.options import MOST_ADS, AdsOptions
 from models.answers import Ranking
 from models.errors import UserError
 from storage.database import Database, DatabaseAwayError
@@ -82,6 +83,7 @@ class Rankings:
 
         ranker = Ranker(self._db, self._options)
         ranker.rank([Ask("warm up", "nobody"), Ask("warm up", candidates=["none"])])  # loads the compiled kernels
+        gc.freeze()  # a full collection would walk the libraries, and hold up every request meanwhile
         return ranker
 
     async def _loaded(self) -> "Ranker":
@@ -107,6 +109,8 @@ class Rankings:
 
 def _checked(ask: AdsAsk, place: int | None) -> CheckedAsk:
     try:
+        if ask.top is not None and not 1 <= ask.top <= MOST_ADS:  # here, or it would fail all that share its batch
+            raise UserError(f"`top` must be from 1 to {MOST_ADS}.")
         return CheckedAsk.of(Ask(ask.query, ask.user, ask.candidates))
     except UserError as error:
         raise (error if place is None else UserError(f"At `$[{place}]`: {error}")) from None

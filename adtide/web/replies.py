@@ -3,6 +3,8 @@
 import msgspec
 from aiohttp import web
 
+BAD_VALUE = "bad-value"
+
 
 class Problem(msgspec.Struct):
     """`cause` is one of a fixed set, for programs; `error` is a sentence, for people."""

@@ -54,6 +54,7 @@ class _Shared(Generic[T]):
         self._source, self._work, self._thread = source, work, ThreadPoolExecutor(1)
         self._running: asyncio.Future[T | UserError] | None = None
         self._started = 0.0
+        self._failure: UserError | None = None
 
     async def get(self) -> T | UserError:
         if self._running is None or (self._running.done() and time.monotonic() > self._started + _FRESH_SECONDS):
@@ -61,10 +62,12 @@ class _Shared(Generic[T]):
         try:
             return await asyncio.wait_for(asyncio.shield(self._running), _PATIENCE)
         except TimeoutError:
-            return UserError(f"{self._source} has not answered for {_PATIENCE:g} seconds.")
+            return self._failure or UserError(f"{self._source} has not answered for {_PATIENCE:g} seconds.")
 
     def _attempt(self) -> T | UserError:
         try:
-            return self._work()
+            found, self._failure = self._work(), None
         except UserError as error:
+            self._failure = error  # it may take longer to fail than anyone waits
             return error
+        return found

@@ -21,7 +21,7 @@ from streams.tenure import holder_name
 log = logging.getLogger(__name__)
 
 _EVERY = 2.0
-_CORE_SHARE = 0.02
+_SAMPLING_SHARE = 0.02  # of a core: counting the due answers takes longer when millions are due
 _THIN_EVERY = 60.0
 
 
@@ -35,8 +35,9 @@ class Monitor:
     def start(self) -> None:
         with self._db.write() as conn:
             workers.enrol(conn, holder_name())
-        for work in (self._beat, self._sample):  # apart, so that a broker that is away does not stop the heartbeat
-            threading.Thread(target=_repeat, args=(work,), daemon=True).start()
+        # Apart, so that a broker that is away does not stop the heartbeat.
+        for work, core_share in ((self._beat, 1), (self._sample, _SAMPLING_SHARE)):
+            threading.Thread(target=_repeat, args=(work, core_share), daemon=True).start()
 
     def _beat(self) -> None:
         memory = sum(map(_resident_bytes, [psutil.Process(), *psutil.Process().children()]))
@@ -70,7 +71,7 @@ class Monitor:
                 self._thinned = seen.time
 
 
-def _repeat(work: Callable[[], None]) -> None:
+def _repeat(work: Callable[[], None], core_share: float) -> None:
     while True:
         began = time.thread_time()
         try:
@@ -79,7 +80,7 @@ def _repeat(work: Callable[[], None]) -> None:
             log.debug("%s", error)
         except Exception:
             log.exception("The monitor failed, and goes on.")
-        time.sleep(max(_EVERY, (time.thread_time() - began) / _CORE_SHARE))
+        time.sleep(max(_EVERY, (time.thread_time() - began) / core_share))
 
 
 def _resident_bytes(process: psutil.Process) -> int:

@@ -40,8 +40,9 @@ class Probe:
         try:
             with reaching(self._cluster):
                 self._admin = self._admin or self._cluster.admin(request_timeout_ms=5_000)
-                ends = spans(self._admin, [self._cluster.name(topic) for topic in INPUTS])
-                seen = Observation(time.time(), ends, Progress())
+                names = {self._cluster.name(topic) for topic in INPUTS}
+                ends = spans(self._admin, names)
+                seen = Observation(time.time(), ends, Progress(), sorted(names - {name for name, _ in ends}))
                 seen = self._with_progress(seen, db) if db else seen
                 firsts = {at: max(seen.offset(at), span.start) for at, span in ends.items()}
                 unread = {at: offset for at, offset in firsts.items() if offset < ends[at].end}

@@ -32,6 +32,8 @@ class Observation:
     time: float
     spans: Mapping[Partition, Span]
     progress: Progress
+    missing: Sequence[str] = ()
+    """The input topics that do not exist."""
     history: Sequence[Sample] = ()
     arrivals: Mapping[Partition, float] = field(default_factory=dict)
     """The timestamp of the first record that is not in the graph."""
@@ -113,11 +115,10 @@ class _Verdict:
         return state
 
     def _check_topics(self) -> None:
-        for at, position in sorted(self._progress.positions.items()):
-            span = self._seen.spans.get(at)
-            if span is None:
-                self._fault(State.STALLED, f"Kafka no longer has the topic {at[0]}")
-            elif span.topic_id != position.topic_id:
+        for name in self._seen.missing if self._progress.positions else ():
+            self._fault(State.STALLED, f"Kafka does not have the topic {name}")
+        for at, span in sorted(self._seen.spans.items()):
+            if (position := self._progress.positions.get(at)) and position.topic_id != span.topic_id:
                 self._fault(State.STOPPED, f"the topic {at[0]} was deleted and made again; see `adtide rebind`")
 
     def _presence(self, role: Role) -> State:

@@ -48,6 +48,11 @@ def test_before_any_worker_has_run_everything_is_lag_and_nothing_is_created(live
     assert live("lag", status=1).stdout.startswith("stopped: 7 input records")
     assert not live.home.exists()
 
+    watch = live.start("lag", "--watch")
+    watch.wait_for_log("stopped: 7 input records")
+    kafka.produce(broker, f"{prefix}queries", [TENT])
+    watch.wait_for_log("stopped: 8 input records")
+
 
 def test_a_frozen_worker_is_stalled_and_a_killed_one_stopped_and_kafkas_tool_agrees(live, reach, broker, prefix):
     worker = live.worker("--role", "ingest", stream__partitions=1)

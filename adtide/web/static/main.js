@@ -43,7 +43,7 @@ function drawNow({ lag, figures, errors }) {
   show("partitions", table(
     ["Partition", "State", "#Lag", "#Behind", "#In/s", "#Out/s"],
     lag.partitions.map((each) => [
-      `${each.topic} ${each.partition}`, pill(each.state), whole(each.lag), duration(each.seconds),
+      `${each.topic}[${each.partition}]`, pill(each.state), whole(each.lag), duration(each.seconds),
       number(each.rate_in), number(each.rate_out),
     ])));
 }

@@ -23,7 +23,7 @@ HEALTHY = Progress(
 
 def verdict(span=Span("id", 0, 50), **changes):  # noqa: B008
     """Of a deployment that has looked like this for two minutes."""
-    seen = Observation(NOW, {AT: span} if span else {}, replace(HEALTHY, **changes))
+    seen = Observation(NOW, {AT: span} if span else {}, replace(HEALTHY, **changes), [] if span else [AT[0]])
     return judge(replace(seen, history=[Sample(NOW - ago, seen.marks) for ago in range(120, 0, -2)]))
 
 
@@ -71,6 +71,10 @@ def test_a_topic_that_was_made_again_is_all_lag():
 
 def test_a_topic_that_is_gone_is_never_ok():
     assert verdict(None).state == "stalled"
+
+
+def test_the_offsets_of_a_topic_that_is_no_longer_an_input_do_not_matter():
+    assert verdict(positions=HEALTHY.positions | {("former", 0): Position("old", 5, 5, 0, 0)}).state == "ok"
 
 
 def test_silent_clicks_are_a_warning():
