@@ -54,11 +54,9 @@ class RivalFinder:
         thin = np.maximum(np.log(max(len(volumes), 1) ** 0.27 / terms.counts), 0)
         self._prior = (np.exp(thin * WEIGHTS.thin / WEIGHTS.contexts) * eligible).astype(np.float32)
         self._out = strongest(contexts.vectors, _PATHS)
-        # A context that a large part of the vocabulary shares costs the most and tells the least.
         back = contexts.vectors.T.tocsr()
         back.data *= self._prior[back.indices]
-        back.data *= back.data >= np.repeat(_floors(back), np.diff(back.indptr))
-        back.eliminate_zeros()
+        _keep_main_hosts(back)
         self._back = back
         self._scored = np.zeros(len(terms.names), np.bool_)
         self._nearest = csr_array((len(terms.names), len(terms.names)), dtype=np.float32)
@@ -124,9 +122,9 @@ class RivalFinder:
         return nested, akin
 
 
-def _floors(back: csr_array) -> Floats:
-    """For each context, the weight of the weakest of its `_HOSTS` strongest terms."""
-    floors = np.zeros(back.shape[0], np.float32)
+def _keep_main_hosts(back: csr_array) -> None:
+    """A context that much of the vocabulary shares costs the most and tells the least, so it keeps `_HOSTS` terms."""
     for context in np.flatnonzero(np.diff(back.indptr) > _HOSTS):
-        floors[context] = np.partition(back.data[back.indptr[context] : back.indptr[context + 1]], -_HOSTS)[-_HOSTS]
-    return floors
+        weights = back.data[back.indptr[context] : back.indptr[context + 1]]
+        weights[weights.argpartition(-_HOSTS)[:-_HOSTS]] = 0
+    back.eliminate_zeros()

@@ -72,7 +72,7 @@ def find_terms(queries: pl.Series) -> Terms:
     at = np.flatnonzero(text.word != UNKNOWN).astype(np.int32)
     found = [text.occurrences(text.word[at], at, 1)]
     word_counts = np.bincount(found[0].term, minlength=words)
-    stop = _stop_words(found[0], word_counts, len(queries))
+    stop = _stop_words(text.names, found[0], word_counts, len(queries))
 
     parts = [np.arange(words, dtype=np.int32)[:, None]]
     grams, gram_counts, gram, total = parts[0], word_counts, found[0].term.astype(np.int64), words
@@ -144,7 +144,7 @@ def _cohere(counts: NDArray[np.int64], head: NDArray[np.int64], tail: NDArray[np
     return (counts * float(tokens) >= _PHRASE_LIFT * head * tail) | (counts >= _PHRASE_SHARE * np.maximum(head, tail))
 
 
-def _stop_words(found: Occurrences, counts: NDArray[np.int64], queries: int) -> Flags:
+def _stop_words(names: list[str], found: Occurrences, counts: NDArray[np.int64], queries: int) -> Flags:
     """Busy words that go with anything and avoid an edge of the query.
 
     Frequency alone would not do: in one market's export, the busiest word is the product.
@@ -161,7 +161,8 @@ def _stop_words(found: Occurrences, counts: NDArray[np.int64], queries: int) -> 
         habit = max(before[~everywhere].max(), after.max()) / counts[word]
         joins = share[word, INSIDE] > 0.85 and habit < 0.4
         frames = max(np.count_nonzero(before), np.count_nonzero(after)) > 1_000 and habit < 0.2
-        stop[word] = joins or frames
+        # A big brand can open thousands of different queries too, but it is seldom as short as "www" or "the".
+        stop[word] = joins or (frames and len(names[word].encode()) <= 3)
     return stop
 
 

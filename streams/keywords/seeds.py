@@ -4,6 +4,7 @@ Under heavy traffic every list changes all the time, and making one takes millis
 queues, each with a rate of its own, and a seed that changes again while it waits costs nothing more.
 """
 
+import sys
 import time
 from collections.abc import Collection, Iterable
 from itertools import islice
@@ -51,6 +52,7 @@ class PublishedSeeds:
         self._listed: dict[str, Collection[str]] = {}
         self._revisions = -1, 0
         self._own_words: dict[str, set[str]] = {}
+        self._listen(self.all, ())
         self._rival_words: dict[str, set[str]] = {}
         self._watched_news, self._other_news = _Queue(Urgency.LIVE, 40), _Queue(Urgency.LIVE, 10)
         self._history, self._refresh = _Queue(Urgency.HISTORY, 20), _Queue(Urgency.REFRESH, 10)
@@ -70,7 +72,7 @@ class PublishedSeeds:
         for ad in catalogue.changes(conn, self._revisions[1]):
             self._listed.pop(ad.ad, None)
             if ad.status == "active" and ad.keywords:
-                self._listed[ad.ad] = ad.keywords
+                self._listed[ad.ad] = tuple(map(sys.intern, ad.keywords))  # ads share most of their keywords
         self._revisions = catalogue.seeds_revision(conn), catalogue.revision(conn)
         watched = catalogue.seeds(conn)
         words = [busy.term for busy in terms.overview(conn).busiest if " " not in busy.term]
@@ -81,10 +83,7 @@ class PublishedSeeds:
         gone, new = self.all - wanted, wanted - self.all
         outbox.mark(conn, Topic.KEYWORDS, gone | (watched - self._watched), Urgency.LIVE)
         outbox.mark(conn, Topic.KEYWORDS, new - watched, Urgency.REFRESH)
-        if new or gone or not self._own_words:
-            self._own_words = {}
-            for seed in wanted:
-                self._own_words.setdefault(_trigger(seed), set()).add(seed)
+        self._listen(new, gone)
         self._rival_words = {seed: words for seed, words in self._rival_words.items() if seed in watched}
         self.all, self._watched = wanted, watched
 
@@ -110,6 +109,15 @@ class PublishedSeeds:
     def take_due(self) -> list[tuple[Urgency, dict[str, float]]]:
         """The seeds whose turn it is, each with the time since which its list is out of date."""
         return [(queue.urgency, seeds) for queue in self._queues if (seeds := queue.take())]
+
+    def _listen(self, new: Iterable[str], gone: Iterable[str]) -> None:
+        for seed in new:
+            self._own_words.setdefault(_trigger(seed), set()).add(seed)
+        for seed in gone:
+            word = _trigger(seed)
+            self._own_words[word].remove(seed)
+            if not self._own_words[word]:
+                del self._own_words[word]
 
     def _holding(self, words: set[str]) -> set[str]:
         return {seed for word in words for seed in self._own_words.get(word, ())}

@@ -24,6 +24,12 @@ def test_stop_words_and_phrases_come_from_the_data_in_any_language():
     assert "ekin gninnur seohs" not in found.names
 
 
+def test_the_frame_of_an_address_is_a_stop_word_and_a_big_brand_is_not():
+    forms = ("www site{} com", "nike model{}", "site{} login", "model{} price")
+    found = find_terms(pl.Series([form.format(number) for form in forms for number in range(1_200)]))
+    assert named(found, found.stop) == {"www", "com"}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_occurrences_and_contexts_agree_with_counting_by_hand(seed):
     rng = random.Random(seed)
