@@ -10,6 +10,7 @@ from models.ads.rows import Floats
 
 HIDDEN = 64
 
+_LEEWAY = 10
 _FIRST_DIRECT = {"promise": 3.0, "personal_log": 0.5}
 # These stay zero until a cLSTM or a catalogue arrives, and must not arrive as noise.
 _LATE = ("clstm_known", "local_log", "local_root", "personal_log", "personal_root", "text_cover", "keyword")
@@ -43,7 +44,9 @@ class Blend(NamedTuple):
         promised = log_softmax(np.where(candidates.real, np.log(candidates.evidence["promise"] + 1e-7), -np.inf))
         left = np.exp(promised).sum(axis=1, where=clicked, keepdims=True).clip(1e-30)
         scores, _ = self.forward(candidates.features, candidates.ask_features)
-        return np.where(clicked, log_softmax(np.where(clicked, scores, -np.inf)) + np.log(left), promised)
+        learnt = log_softmax(np.where(clicked, scores, -np.inf))
+        learnt = log_softmax(np.where(clicked, learnt.clip(*_bounds(candidates)), -np.inf))
+        return np.where(clicked, learnt + np.log(left), promised)
 
     def forward(self, features: Floats, ask_features: Floats) -> tuple[Floats, Floats]:
         """The scores (asks, ads), and the hidden layer (asks x ads, HIDDEN)."""
@@ -66,3 +69,11 @@ class Blend(NamedTuple):
         return Blend(
             flat.T @ inner * self.output, ask_features.T @ by_ask, by_ask.sum(axis=0), errors @ hidden, errors @ flat
         )
+
+
+def _bounds(candidates: Candidates) -> tuple[Floats, Floats]:
+    """How far a log share may stray from the query's own votes. Past what it was taught, a network can say anything."""
+    ad, votes = candidates.evidence, candidates.ask_evidence["query_votes"][:, None]
+    least = np.minimum(ad["query_share"], ad["query_recent"]) ** 2 * votes / (2 * votes + _LEEWAY)
+    most = _LEEWAY * ((ad["query_votes"] + 0.5) / (votes + 1) + ad["query_recent"] + ad["own_clicks"])
+    return np.log(least + 1e-30), np.log(most)

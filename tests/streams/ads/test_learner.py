@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from models.ads import weights
 from models.ads.asks import Ask
 from models.errors import UserError
 from storage import ads, journal
@@ -66,6 +67,15 @@ def test_an_ad_ranks_from_its_first_click_even_where_the_tally_is_full(site):
 def test_one_user_s_thousand_clicks_do_not_capture_the_rankings(site, flood):
     site.learn(clicks("red shoes", "honest", 10), *(flood[start : start + 200] for start in range(0, len(flood), 200)))
     assert [site.ads(query, "ann")[0] for query in ("red shoes", "shoes", "anything")] == ["honest"] * 3
+
+
+def test_overwhelming_clicks_win_whatever_the_blend_has_learnt(site):
+    site.learn(clicks("rare tea", "proven", 300) + clicks("tea", "rival", 20) + clicks("rare tea", "stray"))
+    learnt = site.ranker.scorer.weights()
+    perverse = learnt._replace(blend=learnt.blend._replace(direct=-10 * learnt.blend.direct))
+    site.ranker.refresh()
+    site.ranker.shelf.put({weights.KEY: perverse.to_row()})
+    assert site.ads("rare tea")[0] == "proven"
 
 
 def test_a_count_stands_for_so_many_clicks(site):
