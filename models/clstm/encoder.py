@@ -20,7 +20,10 @@ def encode(w: Weights, options: ClstmOptions, inputs: Inputs) -> dict[str, Float
         u = w["W_u"][inputs.users]
         h_u, cell = _lstm(u @ w["x_gates_g"].T + w["b_gates_g"], 0)
         h_g, _ = _lstm((q @ w["x_gates_g"].T + w["b_gates_g"])[inputs.queries] + h_u @ w["h_gates_g"].T, cell)
-        states["g"] = h_g + u + shortcut[inputs.queries] if options.shortcuts else h_g
+        if options.shortcuts:
+            h_g[:, : u.shape[1]] += u
+            h_g[:, : shortcut.shape[1]] += shortcut[inputs.queries]
+        states["g"] = h_g
     return states
 
 
@@ -33,7 +36,9 @@ def _local(w: Weights, inputs: Inputs, v: Floats, shortcuts: bool) -> Floats:
         step = slice(start, start := start + going)
         h[:going], cell = _lstm(x_gates[step] + h[:going] @ w["h_gates_l"].T, cell[:going])
         total[:going] += v[step]
-    return h + total * inputs.word_scales if shortcuts else h
+    if shortcuts:
+        h[:, : v.shape[1]] += total * inputs.word_scales
+    return h
 
 
 def _lstm(gates: Floats, cell: Floats | float) -> tuple[Floats, Floats]:

@@ -212,7 +212,8 @@ class Clstm:
 
     def _adopt(self, name: str, vocabulary: Vocabulary, random: np.random.Generator) -> None:
         """Replaces one vocabulary, and moves the rows of its tables to match."""
-        self.weights = rearranged(self.weights, name, getattr(self, name).rows(vocabulary.names), random)
+        old_rows = getattr(self, name).rows(vocabulary.names)
+        self.weights = rearranged(self.weights, name, old_rows, self.options.spread, random)
         setattr(self, name, vocabulary)
 
     def _random(self) -> np.random.Generator:

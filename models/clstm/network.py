@@ -24,6 +24,12 @@ def lstm_next(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return o.sigmoid() * cell.tanh(), cell
 
 
+def plus(h: Tensor, shortcut: Tensor) -> Tensor:
+    """Adds a shortcut, which may be shorter than the state, to the state's first entries."""
+    missing = h.shape[1] - shortcut.shape[1]
+    return h + (F.pad(shortcut, (0, missing)) if missing else shortcut)
+
+
 def scale_gradient(h: Tensor, share: float) -> Tensor:
     """`h` itself, through which only `share` of a gradient flows back."""
     return torch.lerp(h.detach(), h, share)
@@ -78,7 +84,8 @@ class Network:
         if not self.options.shortcuts:
             return h_l
         owners = torch.cat([torch.arange(width, device=self.device) for width in inputs.widths])
-        return h_l + v.new_zeros(h_l.shape).index_add(0, owners, v) * self.tensor(inputs.word_scales)
+        total = v.new_zeros(len(h_l), v.shape[1]).index_add(0, owners, v)
+        return plus(h_l, total * self.tensor(inputs.word_scales))
 
     def _global(self, inputs: Inputs, q: Tensor, shortcut: Tensor) -> Tensor:
         """Equations 5 to 7: the sequence (user, query)."""
@@ -87,7 +94,7 @@ class Network:
         h_u, cell = lstm_first(F.linear(u, *x_gates))  # (5)
         gates = F.linear(q, *x_gates).index_select(0, queries) + F.linear(h_u, self.w["h_gates_g"])
         h_g, _ = lstm_next(gates, cell)  # (6) and (7): (B, d_c)
-        return h_g + u + shortcut.index_select(0, queries) if self.options.shortcuts else h_g
+        return plus(plus(h_g, u), shortcut.index_select(0, queries)) if self.options.shortcuts else h_g
 
     def _embed(self, table: str, names: Rows) -> Tensor:
         """The names' vectors, some replaced by the fallback. The gradient is sparse: only the rows read."""

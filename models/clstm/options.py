@@ -54,6 +54,8 @@ class ClstmOptions:
     """RMSProp's step for the vectors of words, users and ads."""
     anneal: bool = True
     """Lower both learning rates to zero over the budget."""
+    spread: float = 0.03
+    """The standard deviation of the noise in a new word's or user's vector."""
     weight_decay: float = 0.5
     """How fast a vector shrinks in each step that reads it, as a multiple of the learning rate."""
     dropout: float = 0.25
@@ -79,8 +81,8 @@ class ClstmOptions:
                     raise UserError(f"The cLSTM's {name} must be from 0 to under 1, not {value}.")
             elif name != "seed" and type(value) in (int, float) and not value > 0:
                 raise UserError(f"The cLSTM's {name} must be above 0, not {value}.")
-        if self.shortcuts and self.embedding_size != self.cell_size:
-            raise UserError("With shortcuts, the cLSTM's embedding_size and cell_size must be equal.")
+        if self.shortcuts and self.embedding_size > self.cell_size:
+            raise UserError("With shortcuts, the cLSTM's cell_size must be at least its embedding_size.")
 
     @property
     def heads(self) -> str:
@@ -103,7 +105,9 @@ PAPER = ClstmOptions(
     fit_rounds=100,
     batch_size=512,
     sampled_ads=512,
+    row_learning_rate=0.01,
     anneal=False,
+    spread=1.0,
     weight_decay=0.0,
     dropout=0.0,
     repeat_power=1.0,

@@ -13,8 +13,6 @@ TABLES = {"words": ("W_v",), "users": ("W_u",), "ads": ("W_l", "b_l", "W_g", "b_
 SQUARES = "_squares"
 """Ends the name of RMSProp's memory of a weight. Kept, it lets a fine-tune move new rows far and old ones little."""
 
-_SPREAD = {"W_v": 0.03, "W_u": 0.03, "W_l": 0.003, "W_g": 0.003}
-
 
 def first_weights(options: ClstmOptions, random: np.random.Generator) -> Weights:
     """An untrained network, whose tables hold only the unknown row."""
@@ -35,7 +33,9 @@ def first_weights(options: ClstmOptions, random: np.random.Generator) -> Weights
     return weights | {name + SQUARES: np.zeros((len(array), 1), np.float32) for name, array in weights.items()}
 
 
-def rearranged(weights: Weights, vocabulary: str, old_rows: Rows, random: np.random.Generator) -> Weights:
+def rearranged(
+    weights: Weights, vocabulary: str, old_rows: Rows, spread: float, random: np.random.Generator
+) -> Weights:
     """The weights for a changed vocabulary. A new name starts near the fallback, which stood for it until now."""
     new = np.flatnonzero(old_rows == UNKNOWN)[1:]
     tables = {}
@@ -43,5 +43,6 @@ def rearranged(weights: Weights, vocabulary: str, old_rows: Rows, random: np.ran
         table = tables[name] = weights[name][old_rows]
         squares = tables[name + SQUARES] = weights[name + SQUARES][old_rows]
         squares[new] = 0
-        table[new] += _SPREAD.get(name, 0) * random.standard_normal((len(new), table.shape[1]), dtype=np.float32)
+        if vocabulary != "ads":  # a decoder's rows part by themselves, at their first gradient
+            table[new] += spread * random.standard_normal((len(new), table.shape[1]), dtype=np.float32)
     return weights | tables

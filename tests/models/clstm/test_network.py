@@ -53,7 +53,7 @@ def test_the_packed_steps_equal_torchs_lstm_on_each_example():
 @pytest.mark.parametrize("shortcuts", [False, True])
 @pytest.mark.parametrize("kind", ["local", "global", "composite"])
 def test_answers_come_from_the_network_that_was_trained(kind, shortcuts):
-    network = build(kind=kind, shortcuts=shortcuts, embedding_size=4)
+    network = build(kind=kind, shortcuts=shortcuts)
     inputs = inputs_of("abcdz" if kind == "global" else TEXTS, [1, 2, 0, 3, 4, 1], [4, 1, 2, 3, 0, 1])
     trained, served = network.encode(inputs), encode(network.weights(), network.options, inputs)
     assert list(served) == list(trained)
