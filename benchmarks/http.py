@@ -23,6 +23,8 @@ import psutil
 
 from adtide.output import note, print_table
 from benchmarks.producing import Sender
+from storage import schema
+from storage.database import Database
 from streams.broker.server import LocalBroker
 from streams.simulator import Simulator, Sizes, to_json_lines
 from tests.adtide.web.site import Site
@@ -126,6 +128,8 @@ def main():
         write_log(simulator, folder / "log.jsonl")
         note("Learning...")
         cli("learn", "log.jsonl", "--only", "ads", timeout=1_800)
+        with Database(db or f"sqlite:///{cli.home / 'adtide.db'}").write() as conn:
+            conn.execute(schema.due.delete())  # the first publication of every ranking is not what is measured
         site = Site(cli, "--role", "ingest", "--role", "ads")
         texts = iter(requests(simulator, int(given.seconds * 25_000)))
         site.worker.wait_until(lambda: b'adtide_state{state="ok"} 1' in site.get("/metrics").body, 600, every=1)
