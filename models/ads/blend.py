@@ -62,7 +62,7 @@ class Blend(NamedTuple):
         scores, hidden = self.forward(features, ask_features)
         shares = np.exp(log_softmax(scores + offsets))
         shares[:, 0] -= 1
-        errors: Floats = (shares * (weights / len(weights))[:, None]).ravel()
+        errors = np.asarray(shares * (weights / len(weights))[:, None], shares.dtype).ravel()
         flat = features.reshape(len(errors), -1)
         inner = (hidden > 0) * errors[:, None]
         by_ask = inner.reshape(*scores.shape, -1).sum(axis=1) * self.output

@@ -118,9 +118,9 @@ def _credit(clicks: np.ndarray) -> np.ndarray:
 
 
 def _named(ads: pl.Series) -> tuple[Ints, dict[int, str]]:
-    names = ads.to_list()
+    names = ads.unique().to_list()
     keys = ad_keys(names)
-    return keys, dict(zip(keys.tolist(), names, strict=True))
+    return ads.replace_strict(names, keys).to_numpy(), dict(zip(keys.tolist(), names, strict=True))
 
 
 def _updates(keys: Ints, **fields: np.ndarray | int) -> Records:

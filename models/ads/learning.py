@@ -19,7 +19,7 @@ from models.ads.traffic import Traffic
 from models.ads.weights import KEY, SHOWINGS_LAPSE, Weights
 
 _ALWAYS_SAMPLED = 256
-_MOST_SAMPLED = 2_048
+_MOST_SAMPLED = 768
 _HEAVIEST_LESSON = 5.0
 
 

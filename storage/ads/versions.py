@@ -1,5 +1,6 @@
 """The cLSTM's stored versions, and which one is live."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -53,14 +54,26 @@ def load(db: Database, version: int, options: "ClstmOptions") -> "tuple[Clstm, i
     return found and (Clstm.from_arrays(found.arrays, options), found.version)
 
 
-def promote(db: Database, lease: Lease, model: "Clstm", origin: Origin, basis: tuple[Live, int], keep: int) -> None:
-    """Stores the model and makes it live, if the live version and `forgotten.revision` are still those of `basis`."""
+def promote(
+    db: Database,
+    lease: Lease,
+    model: "Clstm",
+    origin: Origin,
+    basis: tuple[Live, int],
+    keep: int,
+    also: Callable[[Connection], None],
+) -> None:
+    """Stores the model and makes it live, if the live version and `forgotten.revision` are still those of `basis`.
+
+    What `also` writes commits with it.
+    """
 
     def go_live(conn: Connection, version: int) -> None:
         if (live(conn), forgotten.revision(conn)) != basis:
             raise OvertakenError
         state.put(conn, "ads:live", Live(version))
         snapshots.prune(conn, SNAPSHOT, keep)
+        also(conn)
 
     try:
         snapshots.save(db, lease, SNAPSHOT, model.to_arrays(), origin, go_live)

@@ -19,7 +19,7 @@ from storage.outbox import Urgency
 from streams.options import Topic
 
 _QUERIES_PER_USER = 5
-_USER_KEYS_PER_STEP = 1_000
+_USER_KEYS_PER_STEP = 500
 _REFRESH_PAGE = 2_000
 _QUIET_SECONDS = 3.0
 _LONGEST_OUTDATED = 600.0

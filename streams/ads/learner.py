@@ -47,7 +47,11 @@ class AdsLearner:
         try:
             self._ranker.refresh()
             more = self._follow_catalogue()
-            more |= self._rebuild() if self._progress.rebuilding else self._follow_journal()
+            if not self._progress.rebuilding:
+                more |= self._follow_journal()
+            if self._progress.rebuilding:
+                self._rebuild()
+                return True
             self._tidy()
         except OvertakenError:
             self._load()
@@ -96,14 +100,15 @@ class AdsLearner:
     @contextmanager
     def _write(self) -> Iterator[Connection]:
         """Commits the counts, and the progress, with whatever else is written."""
-        before = self._progress
         with self._db.write(self._lease) as conn:
             if forgotten.revision(conn) != self._ranker.forgotten_revision:
                 raise OvertakenError
             yield conn
-            self._ranker.shelf.save(conn, self._options.max_rows)
-            if self._progress != before:
-                reports.save_progress(conn, self._progress)
+            self._save(conn)
+
+    def _save(self, conn: Connection) -> None:
+        self._ranker.shelf.save(conn, self._options.max_rows)
+        reports.save_progress(conn, self._progress)
 
     def _follow_journal(self) -> bool:
         try:
@@ -119,7 +124,9 @@ class AdsLearner:
             return True
         events = traffic.timed(events, self._ranker.scorer.weights())
         clicks = self._learning.learn(events)
-        self._commit(events, clicks.gather_every(1 + clicks.height // _SAMPLES_PER_STEP), batches.last, batches.arrived)
+        sampled = clicks.gather_every(1 + clicks.height // _SAMPLES_PER_STEP)
+        with self._write() as conn:
+            self._record(conn, events, sampled, batches.last, batches.arrived)
         return batches.last < last
 
     def _rehearse(self) -> None:
@@ -134,21 +141,26 @@ class AdsLearner:
         events = traffic.timed(pl.concat(parts), self._ranker.scorer.weights())
         rehearsal = Rehearsal(self._learning, ranker.scorer.finder, self._options, older)
         clicks = rehearsal.play(events)
-        if rehearsal.model is not None:
-            basis = ranker.live, ranker.forgotten_revision
-            origin = Origin("learn", last)
-            versions.promote(self._db, self._lease, rehearsal.model, origin, basis, self._options.models_kept)
-        self._commit(events, clicks, last, time.time())
 
-    def _commit(self, events: pl.DataFrame, clicks: pl.DataFrame, batch: int, arrived: float) -> None:
-        with self._write() as conn:
-            self._advance(conn, batch)
-            keys.mark_events(conn, events, arrived)
-            if clicks.height:
-                if self._options.use_clstm:
-                    samples.add(conn, traffic.trusted(clicks), batch)
-                self._report(conn)
-                self._note_change()
+        def store(conn: Connection) -> None:
+            self._record(conn, events, clicks, last, time.time())
+            self._save(conn)
+
+        if rehearsal.model is None:
+            with self._write() as conn:
+                store(conn)
+        else:  # all at once, or a second attempt would teach the blend clicks that the cLSTM had learnt
+            basis, keep = (ranker.live, ranker.forgotten_revision), self._options.models_kept
+            versions.promote(self._db, self._lease, rehearsal.model, Origin("learn", last), basis, keep, store)
+
+    def _record(self, conn: Connection, events: pl.DataFrame, clicks: pl.DataFrame, batch: int, arrived: float) -> None:
+        self._advance(conn, batch)
+        keys.mark_events(conn, events, arrived)
+        if clicks.height:
+            if self._options.use_clstm:
+                samples.add(conn, traffic.trusted(clicks), batch)
+            self._report(conn)
+            self._note_change()
 
     def _advance(self, conn: Connection, batch: int) -> None:
         journal.advance(conn, self._lease.name, batch)
@@ -174,17 +186,16 @@ class AdsLearner:
                 self._note_change(urgent=True)
         return self._progress.catalogue != self._ranker.catalogue_revision
 
-    def _rebuild(self) -> bool:
+    def _rebuild(self) -> None:
         if not self._chores.is_rebuilding:
             with self._write() as conn:
                 self._chores.start_rebuild(conn)
-            return True
+            return
         queries = self._chores.rebuild()
         with self._write() as conn:
             keys.mark(conn, keys.shared_keys(queries), Urgency.HISTORY)
             self._progress = replace(self._progress, rebuilding=bool(queries))
             self._note_change()
-        return True
 
     def _tidy(self) -> None:
         """Withdraws users' expired rankings, and takes the background refresh a page further."""

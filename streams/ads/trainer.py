@@ -7,6 +7,7 @@ import copy
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -18,7 +19,7 @@ from models.clstm.model import Clstm, DivergedError
 from storage import forgotten, state
 from storage.ads import reports, samples, versions
 from storage.ads.versions import Live, Origin, OvertakenError
-from storage.database import Database
+from storage.database import Connection, Database
 from storage.leases import Lease
 
 log = logging.getLogger(__name__)
@@ -74,14 +75,14 @@ class Trainer:
             wanted = most if self._model is None else max(fresh.height // 2, _FEWEST_OLDER)
             clicks = pl.concat([samples.until(conn, self._learnt, wanted), fresh])
         if drifted:
-            self._count("drifts")
+            self._tell("drifts")
         model = copy.copy(self._model) or Clstm(options)
         try:
             (model.fit if self._model is None else model.fine_tune)(clicks)
             self._candidate = _Candidate(model, Origin("drift" if drifted else "timer", self._tried))
         except DivergedError:
             log.warning("A fine-tune diverged, and is refused.")
-            self._count("refused")
+            self._tell("refused")
         self._drift, self._due_at = Drift(), time.monotonic() + self._options.fine_tune_seconds
 
     def _load(self, basis: tuple[Live, int]) -> None:
@@ -90,8 +91,9 @@ class Trainer:
         with self._db.read() as conn:
             found = next((found for found in versions.listed(conn) if found.version == version), None)
         self._learnt = self._tried = self._seen = found.meta.batch if found else 0
-        # Until it has a model, it does not wait for the timer.
-        self._due_at = time.monotonic() + self._options.fine_tune_seconds if found else 0.0
+        if self._basis is None or self._basis[0] != basis[0] or found is None:
+            # Until it has a model, it does not wait for the timer.
+            self._due_at = time.monotonic() + self._options.fine_tune_seconds if found else 0.0
         self._basis, self._candidate, self._drift = basis, None, Drift()
 
     def _has_new_clicks(self) -> bool:
@@ -106,15 +108,19 @@ class Trainer:
         before = None if self._model is None else float(reciprocal_ranks(self._model, later).mean())
         if mrr < (before or 0):
             log.info("A fine-tune is refused: MRR %.3f on later clicks, against %.3f.", mrr, before)
-            self._count("refused")
+            self._tell("refused")
             return
         origin = replace(candidate.origin, mrr=mrr, mrr_before=before)
         with suppress(OvertakenError):
-            versions.promote(self._db, self._lease, candidate.model, origin, basis, self._options.models_kept)
+            keep, accepted = self._options.models_kept, partial(_count, outcome="accepted")
+            versions.promote(self._db, self._lease, candidate.model, origin, basis, keep, accepted)
             log.info("A fine-tune goes live: MRR %.3f on later clicks, against %.3f.", mrr, before or 0)
-            self._count("accepted")
 
-    def _count(self, outcome: str) -> None:
+    def _tell(self, outcome: str) -> None:
         with self._db.write(self._lease) as conn:
-            report = state.get(conn, reports.TRAINER, reports.TrainerReport)
-            state.put(conn, reports.TRAINER, replace(report, **{outcome: getattr(report, outcome) + 1}))
+            _count(conn, outcome)
+
+
+def _count(conn: Connection, outcome: str) -> None:
+    report = state.get(conn, reports.TRAINER, reports.TrainerReport)
+    state.put(conn, reports.TRAINER, replace(report, **{outcome: getattr(report, outcome) + 1}))

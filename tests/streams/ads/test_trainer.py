@@ -12,7 +12,7 @@ from storage import ads
 from storage.ads import reports, versions
 from streams.simulator import Simulator
 from tests.streams.ads.site import SMALL, Site, clicks, pass_time
-from tests.streams.folding import feed
+from tests.streams.folding import feed, take_lease
 
 
 @pytest.fixture
@@ -131,9 +131,9 @@ def test_neither_a_rollback_nor_a_waiting_candidate_brings_an_erased_user_back(t
 
 
 def test_a_model_is_not_stored_over_a_choice_made_meanwhile(trained):
-    lease, stale = trained.trainer._lease, (versions.Live(), 0)
+    lease, model, stale = take_lease(trained.db, "trainer"), Clstm(trained.options.clstm), (versions.Live(), 0)
     with pytest.raises(versions.OvertakenError):
-        versions.promote(trained.db, lease, Clstm(trained.options.clstm), versions.Origin("timer", 1), stale, 5)
+        versions.promote(trained.db, lease, model, versions.Origin("timer", 1), stale, 5, pytest.fail)
     with trained.db.read() as conn:
         assert [found.version for found in versions.listed(conn)] == [1]
 
