@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import typer
 
@@ -28,26 +28,43 @@ class Panel(StrEnum):
     OPERATE = "Operate"
 
 
-def _option(name: str, kind: Any, flag: str, help_text: str, metavar: str | None = None) -> inspect.Parameter:
-    option = typer.Option(flag, help=help_text, metavar=metavar, rich_help_panel="Settings", show_default=False)
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+class _Option(NamedTuple):
+    setting: str
+    kind: Any
+    help: str
+    metavar: str | None = None
+
+    def parameter(self, flag: str, *, hidden: bool) -> inspect.Parameter:
+        option = typer.Option(
+            f"--{flag}",
+            help=self.help,
+            metavar=self.metavar,
+            rich_help_panel="Settings",
+            show_default=False,
+            hidden=hidden,
+        )
+        annotation = Annotated[self.kind, option]  # type: ignore[name-defined]
+        return inspect.Parameter(self.setting, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 _SHARED = {
-    "home": _option("home", Path | None, "--home", "adtide's own folder; ./.adtide by default.", "DIR"),
-    "db": _option("db", str | None, "--db", "The database; SQLite in the home by default.", "URL"),
-    "broker": _option("broker", str | None, "--broker", "Kafka; by default the one in the home.", "HOST:PORT"),
-    "prefix": _option("prefix", str | None, "--prefix", "What topic names start with; 'adtide.' by default."),
-    "json": _option("as_json", bool | None, "--json", "Print JSON."),
+    "home": _Option("home", Path | None, "adtide's own folder; ./.adtide by default.", "DIR"),
+    "db": _Option("db", str | None, "The database; SQLite in the home by default.", "URL"),
+    "broker": _Option("broker", str | None, "Kafka; by default the one in the home.", "HOST:PORT"),
+    "prefix": _Option("prefix", str | None, "What topic names start with; 'adtide.' by default."),
+    "json": _Option("as_json", bool | None, "Print JSON."),
 }
 
 
 def command(*shared: Shared, panel: Panel, name: str | None = None, group: typer.Typer = app) -> Callable[[F], F]:
-    """Registers a function whose first parameter, annotated `"Settings"` in quotes, receives the settings."""
+    """Registers a function whose first parameter, annotated `"Settings"` in quotes, receives the settings.
+
+    Its help shows the `shared` options. It takes the others too, so that a script can pass one set to every command.
+    """
 
     def register(function: F) -> F:
         own = list(inspect.signature(function).parameters.values())[1:]
-        added = [_SHARED[option] for option in shared]
+        added = [option.parameter(flag, hidden=flag not in shared) for flag, option in _SHARED.items()]
 
         @functools.wraps(function, assigned=("__name__", "__doc__"))
         def run(**arguments: Any) -> None:

@@ -19,6 +19,9 @@ days. The sum is the same in any order; its decayed value at time t is exp(store
 SEARCHERS = ("searcher_1", "searcher_2", "searcher_3")
 """Fingerprints of up to three distinct users of a query."""
 
+SOMEBODY = "\0"
+"""Stands for every forgotten user, so that their queries do not pass for ones whose searchers are unknown."""
+
 Places = npt.NDArray[np.uint32]
 """For each event, the number of its query's row."""
 
@@ -52,8 +55,10 @@ def updated_queries(events: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
 
 def new_clicks(events: pl.DataFrame) -> pl.DataFrame:
-    """Columns `query`, `ad` and `clicks`."""
-    return events.filter(IS_CLICK, pl.col("count") > 0).group_by("query", "ad").agg(clicks=pl.col("count").sum())
+    """Columns `query`, `ad`, `clicks`, and how many of those are `unranked`: kept from the ads learner."""
+    count = pl.col("count")
+    clicks = events["query", "ad", "count", "ranks"].filter(IS_CLICK, count > 0)
+    return clicks.group_by("query", "ad").agg(clicks=count.sum(), unranked=(count * ~pl.col("ranks")).sum())
 
 
 def new_pairs(queries: pl.DataFrame) -> Iterator[pl.DataFrame]:

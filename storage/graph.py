@@ -45,7 +45,7 @@ def add(conn: sa.Connection, changed: pl.DataFrame, pairs: Iterable[pl.DataFrame
     bulk.upsert(conn, schema.queries, changed.select(filled))
     for part in pairs:
         bulk.upsert(conn, schema.pairs, part, {"searches": bulk.ADD})
-    bulk.upsert(conn, schema.clicks, clicks, {"clicks": bulk.ADD})
+    bulk.upsert(conn, schema.clicks, clicks, {"clicks": bulk.ADD, "unranked": bulk.ADD})
     bulk.upsert(conn, schema.clicked_ads, clicks["ad"].unique().to_frame())
 
 

@@ -127,7 +127,13 @@ queries = clustered(
 
 pairs = clustered("graph_pairs", key("word_a"), key("word_b"), required("searches", sa.BigInteger))
 
-clicks = clustered("graph_clicks", key("query"), key("ad"), required("clicks", sa.BigInteger))
+clicks = clustered(
+    "graph_clicks",
+    key("query"),
+    key("ad"),
+    required("clicks", sa.BigInteger),
+    sa.Column("unranked", sa.BigInteger, nullable=False, server_default="0"),
+)
 
 clicked_ads = clustered("graph_ads", key("ad"))
 

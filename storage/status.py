@@ -40,6 +40,8 @@ class Status(msgspec.Struct):
     """Records that Kafka deleted before they were read."""
     first_event: datetime | None
     last_event: datetime | None
+    live_since: datetime | None
+    """`run --since`: live events before it are passed over."""
     sizes: Sizes
     models: Models
 
@@ -55,6 +57,7 @@ def read_status(conn: sa.Connection) -> Status:
         lost=sum(position.lost for position in offsets.positions(conn).values()),
         first_event=_moment(totals.first_time),
         last_event=_moment(totals.clock),
+        live_since=_moment(offsets.live_since(conn) or None),
         sizes=Sizes(
             queries=totals.queries,
             clicked_ads=_count(conn, schema.clicked_ads),

@@ -81,7 +81,7 @@ class Fold:
         arrived = min(parcel.arrived for parcel in parcels.values())
         with self._db.read() as conn:
             sifted = counted.sift_events(conn, events)
-            matched = self._match(conn, forgotten.anonymise(conn, events.filter(sifted.fresh)))
+            matched = self._match(conn, _disguised(conn, events.filter(sifted.fresh)))
             stored = graph.queries(conn, matched.events["query"].unique().sort())
             forgetting = forgotten.revision(conn)
 
@@ -89,7 +89,7 @@ class Fold:
         pairs = growth.new_pairs(changed)
         first_pairs = list(islice(pairs, 1))  # usually all of them: computed before the transaction
         clicks = growth.new_clicks(matched.events)
-        entry = journal.Entry.of(matched.events, changed)
+        entry = journal.Entry.of(_anonymous(matched.events) if forgetting else matched.events, changed)
         repeats = matched.repeats + int((~sifted.fresh).sum())
         sums = self._summed(matched.events, stored["searches"].null_count(), repeats)
 
@@ -121,7 +121,7 @@ class Fold:
         released = waiting.for_searches(conn, joins.offered_ids(page.entries))
         orphans = pl.concat([released.drop("number"), fresh.filter(joins.NEEDS_QUERY)])
         known = pl.concat([self._window.look_up(conn, joins.wanted_keys(orphans)), page.entries])
-        orphans = forgotten.anonymise(conn, joins.joined(orphans, known))
+        orphans = _disguised(conn, joins.joined(orphans, known))
         ready = pl.concat([fresh, orphans]).filter(~joins.NEEDS_QUERY)
         return matched._replace(events=ready, orphans=orphans.filter(joins.NEEDS_QUERY), released=released)
 
@@ -187,6 +187,18 @@ class Fold:
             waiting.remove(conn, expired)
             dead_letters.add(conn, list(_letters(expired, Cause.NO_QUERY, detail)))
             graph.save_totals(conn, self._totals)
+
+
+def _disguised(conn: Connection, events: pl.DataFrame) -> pl.DataFrame:
+    """The events, with `SOMEBODY` for each forgotten user."""
+    anonymous = forgotten.anonymise(conn, events)
+    if anonymous is events:
+        return events
+    return anonymous.with_columns(pl.when(events["user"].is_not_null()).then(pl.col("user").fill_null(growth.SOMEBODY)))
+
+
+def _anonymous(events: pl.DataFrame) -> pl.DataFrame:
+    return events.with_columns(pl.col("user").replace(growth.SOMEBODY, None))
 
 
 def _letters(events: pl.DataFrame, cause: Cause, detail: str) -> Iterator[DeadLetter]:

@@ -11,7 +11,7 @@ import polars as pl
 from storage import counted, dead_letters, inbox, journal, leases
 from storage.database import Database
 from storage.dead_letters import DeadLetter
-from streams.duties import FOLD, Duties
+from streams.duties import FOLD, LEARNERS, Duties
 from streams.duty import Duty, Learner
 from streams.logs.reader import Chunk
 from streams.tenure import Tenure
@@ -27,7 +27,7 @@ class OfflineLearning:
         self._fold: Duty | None = None
         self._learners: dict[str, Learner] = {}
         self._surely_alive_at = time.monotonic() + leases.SECONDS  # a killed process's leases have run out by then
-        for name in learners:
+        for name in LEARNERS:  # one that is not trained must still not be passed by the journal
             if self._holds(name):
                 with db.write() as conn:
                     journal.follow(conn, name)
@@ -84,7 +84,7 @@ class OfflineLearning:
         with self._db.read() as conn:
             if not journal.is_over(conn, self._duties.stream.journal_mb << 20):
                 return False
-        stepped = [self._learner(name).step() for name in self._names if name in self._tenures]
+        stepped = [self._learner(name).step() for name in LEARNERS if name in self._tenures]
         return any(stepped)
 
     def _holds(self, name: str) -> bool:

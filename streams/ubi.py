@@ -4,11 +4,16 @@ from typing import Any
 
 MARKS = ("action_name", "user_query")
 
+_OURS_ALONE = frozenset({"ad", "user", "ts", "shown", "count"})
 _CLICKS = frozenset({"click", "click_through", "item_click"})
 
 
 def is_ubi(value: dict[str, Any]) -> bool:
-    return any(value.get(mark) is not None for mark in MARKS)
+    """An event of our own form may carry a field that happens to be named as one of the marks."""
+    given = {name for name, field in value.items() if field is not None}
+    if given & _OURS_ALONE or ("query" in given and "user_query" not in given):
+        return False
+    return bool(given.intersection(MARKS))
 
 
 def translate(value: dict[str, Any]) -> dict[str, Any] | None:

@@ -30,7 +30,10 @@ def keywords(
         list[str] | None, typer.Argument(help="A word or a phrase.", metavar="[SEED]", show_default=False)
     ] = None,
     batch: Annotated[
-        Path | None, typer.Option(help="A seed a line; - is standard input.", metavar="FILE", allow_dash=True)
+        Path | None,
+        typer.Option(
+            help="A seed a line, each answered by a line of JSON; - is standard input.", metavar="FILE", allow_dash=True
+        ),
     ] = None,
     top: Annotated[int | None, typer.Option(help="Related terms, and keywords, in a list; 20 by default.")] = None,
     min_words: Annotated[
@@ -68,7 +71,7 @@ def keywords(
         _export(lists, campaign, match)
         return
     for answer in lists:
-        (print_json if settings.as_json else _print)(answer)
+        (print_json if settings.as_json or batch else _print)(answer)
 
 
 def _suggester(db: "Database", options: KeywordOptions, method: Method) -> "Suggester":

@@ -34,10 +34,16 @@ def learn(settings: "Settings", files: Files, reading: ReadOptions, only: Only =
 
     db = settings.database(create=True)
 
-    def counts() -> tuple[int, int, int, int]:
+    def counts() -> tuple[int, ...]:
         with db.read() as conn:
             totals = graph.totals(conn)
-            return totals.searches, totals.clicks, sum(dead_letters.totals(conn).values()), waiting.count(conn)
+            return (
+                totals.searches,
+                totals.clicks,
+                sum(dead_letters.totals(conn).values()),
+                waiting.count(conn),
+                totals.repeats,
+            )
 
     before = counts()
     learners = [str(only)] if only else LEARNERS
@@ -47,8 +53,10 @@ def learn(settings: "Settings", files: Files, reading: ReadOptions, only: Only =
     ):
         for chunk in read_logs(files, reading, db, again=again):
             learning.add(chunk)
-        searches, clicks, rejected, unjoined = (new - old for new, old in zip(counts(), before, strict=True))
+        searches, clicks, rejected, unjoined, repeats = (new - old for new, old in zip(counts(), before, strict=True))
         learning.settle(lambda name: note(f"Training the {name} learner."))
+    if repeats:
+        note(f"{repeats:,} events repeat an `id` that was counted, and were left out.")
     if unjoined > 0:
         note(f"{unjoined:,} events name a `query_id` that no search has. They count if a later file brings it.")
     if settings.as_json:

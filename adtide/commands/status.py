@@ -36,6 +36,7 @@ def _rows(found: "Status") -> list[tuple[str, object]]:
         ("Clicks waiting for their search", sizes.waiting_for_search),
         ("First event", found.first_event),
         ("Last event", found.last_event),
+        ("Live events count from", found.live_since),
         ("Distinct queries", sizes.queries),
         ("Clicked ads", sizes.clicked_ads),
         ("  not in the catalogue", sizes.unlisted_ads),

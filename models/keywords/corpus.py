@@ -3,7 +3,7 @@
 import polars as pl
 
 from models.graph import SEARCHERS
-from models.keywords.privacy import PRIVATE
+from models.keywords.privacy import look_private
 from models.words import word_lists
 
 MAX_QUERY_WORDS = 12
@@ -36,7 +36,7 @@ class Corpus:
 
     def add(self, queries: pl.DataFrame) -> None:
         """Takes rows of `usable`."""
-        queries = queries.remove(pl.col("query").str.contains(PRIVATE))
+        queries = queries.filter(~look_private(queries["query"]))
         self._parts.append(queries.with_columns(pl.col("words").list.join(" ")).select(_SCHEMA.names()))
         if sum(part.height for part in self._parts) > 1.25 * self._most:
             self.queries()

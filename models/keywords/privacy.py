@@ -1,12 +1,26 @@
-"""What makes a query too personal to show. The pattern works in both Python and polars."""
+"""What makes a query too personal to show. The patterns work in both Python and polars."""
 
 import re
+from typing import TYPE_CHECKING
 
-PRIVATE = r"[^ ]@[^ ]|@ ?[^ .]+\.[^ ]|\d(?:[ .()/+_\-‐–—]{0,3}\d){6}"
-"""An e-mail address, or seven digits in a row however they are grouped: a phone, card or account number."""
+if TYPE_CHECKING:
+    import polars as pl
 
-_PRIVATE = re.compile(PRIVATE)
+_NEXT_DIGIT = r"(?:[ .()/+_\-‐–—]{0,3}\d)"
+_ADDRESS_OR_LONG_NUMBER = rf"[^ ]@[^ ]|@ ?[^ .]+\.[^ ]|\d{_NEXT_DIGIT}{{8}}"
+_LOCAL_NUMBER = rf"\d{_NEXT_DIGIT}{{6}}"
+# Beside a model number or each other, these make seven or eight digits that are nobody's: `ram 1500 2019`.
+_YEAR_OR_SIZE = r"(?:^| )(?:(?:19|20)\d\d|\d{3}/\d\d)\b"
 
 
 def looks_private(query: str) -> bool:
-    return _PRIVATE.search(query) is not None
+    """An e-mail address, or a phone, card or account number, however its digits are grouped."""
+    if re.search(_ADDRESS_OR_LONG_NUMBER, query):
+        return True
+    return bool(re.search(_LOCAL_NUMBER, query) and re.search(_LOCAL_NUMBER, re.sub(_YEAR_OR_SIZE, "x", query)))
+
+
+def look_private(queries: "pl.Series") -> "pl.Series":
+    """`looks_private` for a column."""
+    local = queries.str.replace_all(_YEAR_OR_SIZE, "x").str.contains(_LOCAL_NUMBER)
+    return local | queries.str.contains(_ADDRESS_OR_LONG_NUMBER)

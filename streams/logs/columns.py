@@ -39,7 +39,7 @@ USUAL_NAMES = {
 # What the `kind` column of a mixed log holds. Rows of any other kind are passed over.
 SEARCH_KIND = "(?i)search|query"
 CLICK_KIND = "(?i)click"
-ANY_KIND = "(?i)search|query|click|impression|view"
+ANY_KIND = "(?i)search|query|click|impression|(\\b|_|page)view"
 
 WHOLE_LINE = {"query": "the whole line"}
 

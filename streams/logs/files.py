@@ -18,7 +18,9 @@ from models.errors import UserError
 EXPANDED_BYTES = 1 << 30
 EXPANSION = 1_000
 
-_NOT_A_LOG = re.compile(r"^[._~]|readme|licen[cs]e|\.(md|pdf|html?)$|id_tokensid\.|^userid_profile\.", re.IGNORECASE)
+_NOT_A_LOG = re.compile(
+    r"^[._~]|^(readme|licen[cs]e)\b|_readme\.|\.(md|pdf|html?)$|id_tokensid\.|^userid_profile\.", re.IGNORECASE
+)
 
 
 class LogFile(NamedTuple):

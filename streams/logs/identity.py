@@ -10,6 +10,7 @@ from storage import sources
 from storage.database import Database
 from storage.sources import Version
 from streams.logs.files import LogFile, naming, open_content
+from streams.logs.reader import AGAIN
 
 _PIECE = 1 << 20
 _ID_BYTES = 12
@@ -38,7 +39,7 @@ def identify(database: Database, file: LogFile, *, again: bool = False) -> Sourc
     with naming(file):
         length, sha256, start = _measure(file, known)
         if again:
-            source = Source(secrets.token_hex(_ID_BYTES), Standing.AGAIN, file.name)
+            source = Source(AGAIN + secrets.token_hex(_ID_BYTES), Standing.AGAIN, file.name)
         elif start is None:
             source = Source(sha256[: 2 * _ID_BYTES], Standing.NEW, file.name)
         elif start.length == length:

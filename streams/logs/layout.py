@@ -188,7 +188,8 @@ def _without_idle_columns(layout: Layout, head: list[Line]) -> Layout:
         idle |= {"position", "clicks"}
     if (at := layout.roles.get("kind")) is not None:
         rows = (_cells(line.text, layout.dialect.separator) for line in head if line.number > layout.header_line)
-        if not any(re.search(columns.ANY_KIND, cell) for row in rows for cell in row[at : at + 1]):
+        is_report = bool(layout.roles.keys() & {"searches", "clicks"})  # its columns say what each row counts
+        if is_report or not any(re.search(columns.ANY_KIND, cell) for row in rows for cell in row[at : at + 1]):
             idle.add("kind")
     return replace(layout, roles={role: at for role, at in layout.roles.items() if role not in idle})
 

@@ -16,6 +16,9 @@ from streams.logs.options import DateOrder, ReadOptions
 from streams.logs.table import Table, times_of
 from streams.logs.tally import Tally
 
+AGAIN = "again-"
+"""Starts the id of a source that is counted once more."""
+
 _HEAD_CHARACTERS = 1 << 16
 _HEAD_LINES = 200
 
@@ -55,6 +58,8 @@ class Log:
                 events, block = table.read(block) if table else self._read_json(block)
                 events, outside = self._in_period(events)
                 events = conform(events.with_columns(row=LINE - 1, source=pl.lit(source, pl.String)))
+                if source and source.startswith(AGAIN):  # or its events would be dropped as repeats of themselves
+                    events = events.with_columns(pl.col("id", "query_id") + source[-6:])
                 refused = sorted(block.refused)
                 self.tally.add(rows, events, refused, outside)
                 yield Chunk(self.file.name, source, events, refused, block.progress)

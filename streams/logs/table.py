@@ -19,6 +19,7 @@ AOL_WINDOW = 500_000
 
 _BANDS = {"low": 1 / 6, "medium": 1 / 2, "high": 5 / 6}  # the middle of each of Keyword Planner's
 _SMALL_NUMBER = 1e6
+_CLICK_TOTALS = {"query", "ad", "campaign", "ad_group", "date", "clicks"}
 _FACTS = ("bid_on", "competition", "trend")
 COUNT, CLICKS = pl.col("count"), pl.col("clicks")
 
@@ -58,7 +59,7 @@ class Table:
     def _values(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The cells under the names and types of events, but with both a row's `count` of searches and its `clicks`."""
         rows = cells.select(LINE, "query", "surplus", "short").with_columns(
-            *_counts(cells), *_facts(cells, self._layout), ad=_ad(cells), position=_position(cells)
+            *_counts(cells, self._layout), *_facts(cells, self._layout), ad=_ad(cells), position=_position(cells)
         )
         if "user" in cells:
             rows = rows.with_columns(_id(cells["user"]))
@@ -84,7 +85,7 @@ class Table:
                 f"the time cannot be read; to do without it, pass --columns {','.join(f'{role}=' for role in timed)}"
             )
             # Under these names a small number is a week's, or a rank that has slipped a column, and not 1970.
-            spelt = self._layout.format is Format.AOL or timed == ["date"]
+            spelt = self._layout.format is Format.AOL or "date" in timed
             yield pl.col("ts").is_nan() | ((pl.col("ts") < _SMALL_NUMBER) & spelt), Cause.BAD_TIME, detail
         for name, role in (("count", "searches"), ("clicks", "clicks")):
             detail = f"the number of {role} is not plainly a whole number from 0 to {limits.COUNT:,}"
@@ -144,20 +145,24 @@ def _ad(cells: pl.DataFrame) -> pl.Expr:
 
 
 def _position(cells: pl.DataFrame) -> pl.Expr:
-    """A report's average position is no slot."""
+    """A report's average position is no slot, and a row without an ad has none, though logs write 0 there."""
     if "position" not in cells:
         return pl.lit(None, pl.Float64)
-    return pl.lit(numbers.counts(cells["position"]).fill_nan(None))
+    return pl.when(_ad(cells).is_not_null()).then(numbers.counts(cells["position"]).fill_nan(None))
 
 
-def _counts(cells: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
+def _counts(cells: pl.DataFrame, layout: Layout) -> tuple[pl.Expr, pl.Expr]:
     given = {
         name: pl.lit(numbers.counts(cells[name]).fill_null(0))
         for name in ("searches", "clicks", "count")
         if name in cells
     }
     times = given.get("count", pl.lit(1.0))
-    searches = given.get("searches", times)
+    # A table that only totals clicks, as our own view does, tells nothing of searches.
+    only_clicks = (
+        layout.roles.keys() <= _CLICK_TOTALS and columns.key(layout.understood().get("clicks", "")) == "clicks"
+    )
+    searches = given.get("searches", pl.lit(0.0) if only_clicks else times)
     clicks = given.get("clicks", pl.lit(0.0) if "searches" in given else times)
     if "kind" in cells:
         clicked = cells["kind"].str.contains(columns.CLICK_KIND)

@@ -17,7 +17,7 @@ from storage import counted, offsets
 from storage.database import Database
 from streams.kafka.cluster import BrokerAwayError, Cluster
 from streams.kafka.topics import ensure_topics
-from streams.options import StreamOptions, Topic
+from streams.options import INPUTS, StreamOptions, Topic
 from streams.replay.records import pack
 from streams.wire import BACKFILL_HEADER, SOURCE_HEADER
 
@@ -111,7 +111,7 @@ def sending(
                 f"The {topic} topic, {cluster.name(topic)}, has your producers' name or fields, and replay would put "
                 "adtide's own records in it. `adtide learn` adds history without Kafka, also while the worker runs."
             )
-    ensure_topics(cluster, options, _TOPICS)
+    ensure_topics(cluster, options, INPUTS)  # seeds and ads may be sent next, before any worker has run
     try:
         with closing(cluster.admin()) as admin:
             producer = cluster.producer(max_request_size=limits.RECORD_BYTES, delivery_timeout_ms=_DELIVERY_MS)

@@ -43,10 +43,19 @@ def test_a_log_is_counted_once_and_answers_come_from_it(cli, db, db_url, tmp_pat
 def test_only_keywords_never_touches_a_ranking(cli, tmp_path):
     (tmp_path / "export.jsonl").write_text('{"query": "tent", "ad": "from-export", "count": 50}\n')
     (tmp_path / "site.jsonl").write_text('{"query": "tent", "ad": "from-site"}\n')
-    cli("learn", "export.jsonl", "--only", "keywords")
+    (tmp_path / "more.jsonl").write_text('{"query": "stove"}\n')
+    cli("learn", "export.jsonl", "more.jsonl", "--only", "keywords", stream__journal_mb=0)
     cli("learn", "site.jsonl")
     assert [ad["ad"] for ad in cli.json("ads", "tent")["ads"]] == ["from-site"]
     assert cli.json("status")["clicks"] == 51
+
+
+def test_again_counts_a_log_with_ids_once_more(cli, tmp_path):
+    (tmp_path / "log.jsonl").write_text('{"query": "tent", "id": 1}\n' * 2 + '{"query_id": 1, "ad": "a", "id": 1}\n')
+    for again in ((), ("--again",)):
+        done = cli("learn", "log.jsonl", "--only", "keywords", "--json", "--prefix", "idle.", *again)
+        assert json.loads(done.stdout) == {"searches": 1, "clicks": 1, "rejected": 0}
+        assert "1 events repeat" in done.stderr
 
 
 def test_logs_that_outgrow_the_journal_are_learnt_whole(cli, tmp_path):

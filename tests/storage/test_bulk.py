@@ -32,13 +32,13 @@ def test_any_text_comes_back_as_it_went_in(db):
     with db.write() as conn:
         bulk.upsert(conn, schema.clicks, rows)
         for keys in (rows.select("query"), rows.select("query", "ad")):
-            assert bulk.fetch(conn, schema.clicks, keys).sort("clicks").equals(rows)
-    assert pl.concat(bulk.scan(db, schema.clicks, rows=4)).equals(rows.sort("query"))
+            assert bulk.fetch(conn, schema.clicks, keys, rows.columns).sort("clicks").equals(rows)
+    assert pl.concat(bulk.scan(db, schema.clicks, ["clicks"], rows=4)).equals(rows.sort("query"))
 
 
 def test_nulls_flags_floats_and_bytes_come_back_as_they_went_in(db):
     rows = pl.DataFrame({"query": ["a", "b"], "searches": [2**62, 0], "clicks": 0, "fast": [0.1 + 0.2, None]})
-    rows = rows.with_columns(bid_on=pl.Series([None, True]))
+    rows = rows.with_columns(bid_on=pl.Series([None, True]), seen=pl.Series([1, 2]))
     blocks = pl.DataFrame({"source": "s", "block": [1, 2], "bits": [bytes(range(256)), b""]})
     with db.write() as conn:
         for table, frame in ((schema.queries, rows), (schema.source_rows, blocks)):
@@ -66,5 +66,5 @@ def test_upserts_and_deletes_agree_with_a_dictionary(db, rule, merged):
             bulk.upsert(conn, schema.clicks, rows, {"clicks": rule})
             expected |= {key: merged((expected[key], n)) if key in expected else n for key, n in batch.items()}
         bulk.delete(conn, schema.clicks, pl.DataFrame({"query": ["q1", "absent"]}))
-        stored = {(query, ad): n for query, ad, n in conn.execute(schema.clicks.select())}
+        stored = {(query, ad): n for query, ad, n, _ in conn.execute(schema.clicks.select())}
     assert stored == {key: n for key, n in expected.items() if key[0] != "q1"}

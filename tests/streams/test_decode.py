@@ -156,3 +156,17 @@ def test_every_record_is_taken_or_becomes_a_dead_letter(pairs):
     assert sum(map(len, read_ads(records, {}))) == len(records)
     ours = [each for each in records if b"action_name" not in (each.value or b"")]
     assert sum(len(events) + len(letters) for events, letters in read_events(ours, Click, {})) >= len(ours)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"query": "a", "action_name": "search"},
+        {"query": "a", "ad": "b", "action_name": "click"},
+        {"query": "a", "ad": "b", "user_query": "A!"},
+        {"query": "a", "user": "ann", "user_query": "A!"},
+    ],
+)
+def test_a_native_event_stays_native_whatever_its_other_fields_are_called(event):
+    found = only_event(event)
+    assert (found["query"], found["ad"]) == ("a", event.get("ad"))

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from models.graph import DECAY_SECONDS, SEARCHERS
+from models.fingerprints import fingerprint
+from models.graph import DECAY_SECONDS, SEARCHERS, SOMEBODY
 from storage import dead_letters, forgotten, graph, inbox, journal, waiting
 from storage.database import Database
 from storage.leases import LeaseLostError
@@ -158,6 +159,13 @@ def test_a_forgotten_users_events_count_without_the_user(db):
     feed(db, new_fold(db), [{"query": "tent", "user": "ann"}, {"query": "tent", "user": "bob"}])
     with db.read() as conn:
         assert journal.read(conn, 0).events["user"].to_list() == [None, "bob"]
+
+
+def test_a_forgotten_users_query_does_not_pass_for_one_whose_searchers_are_unknown(db):
+    with db.write() as conn:
+        forgotten.add(conn, "ann")
+    feed(db, new_fold(db), [{"query": "my secret", "user": "ann"}] * 3)
+    assert [query_row(db, "my secret")[name] for name in SEARCHERS] == [fingerprint(SOMEBODY), None, None]
 
 
 def test_a_fold_that_lost_its_lease_stores_nothing(db):

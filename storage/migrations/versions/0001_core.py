@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("query", KEY, nullable=False),
         sa.Column("ad", KEY, nullable=False),
         sa.Column("clicks", sa.BigInteger(), nullable=False),
+        sa.Column("unranked", sa.BigInteger(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("query", "ad"),
         sqlite_with_rowid=False,
     )

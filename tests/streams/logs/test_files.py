@@ -118,3 +118,10 @@ def test_other_containers_are_named(read):
     ]:
         with pytest.raises(UserError, match=message):
             read(content)
+
+
+def test_a_log_in_a_folder_may_be_about_licenses(tmp_path):
+    for name in ("LICENSE.txt", "drivers-license.csv"):
+        (tmp_path / name).write_text("text")
+    with log_files([tmp_path]) as files:
+        assert [file.path.name for file in files] == ["drivers-license.csv"]

@@ -221,3 +221,18 @@ def test_what_is_ambiguous_is_an_error_that_names_the_fix(read, text, columns, m
 
 def test_columns_query_reads_whole_lines(read):
     assert read("paris, france\nrome, italy\n", columns="query").rows("query") == ["paris, france", "rome, italy"]
+
+
+@pytest.mark.parametrize(
+    ("text", "counts"),
+    [
+        ("Search term,Type,Ad ID,Impressions,Clicks\ntent,Search,a,150,10\nmap,Shopping,b,40,4\n", (190, 14, 0)),
+        ("query,type\ntent,review\nmap,product\n", (2, 0, 0)),
+        ("query,ad,clicks\ntent,a,500\n", (0, 500, 0)),
+        ("query,ad,clicked\ntent,a,1\ntent,a,0\n", (2, 1, 0)),
+        ("query,ad,position\ntent,,0\nmap,a,1\n", (2, 1, 0)),
+        ("query,date,time\ntent,2026-05-01,101500\nmap,2026-05-01,10:15\n", (1, 0, 1)),
+    ],
+)
+def test_a_column_is_read_in_the_light_of_the_others(read, text, counts):
+    assert read(text).counts == counts
