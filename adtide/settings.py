@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import AliasChoices, Field, SecretStr, ValidationError
+from pydantic import AliasChoices, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -15,6 +15,7 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from adtide import memory
 from models.ads.options import AdsOptions
 from models.errors import UserError
 from models.keywords.options import KeywordOptions
@@ -47,6 +48,8 @@ class Settings(BaseSettings):
     """The bearer token that HTTP requests need. It is required on any address but loopback."""
     partial_catalogue: bool = False
     """Let clicked ads rank although the catalogue lists other active ads and not them."""
+    memory_mb: int = Field(memory.DEFAULT_MB, ge=memory.LEAST_MB)
+    """A worker's memory. Unless set, `stream.window_ids`, `ads.cache_mb` and `keywords.max_queries` scale with it."""
     kafka: Security = Security()
     topics: dict[Topic, TopicOptions] = {}
     stream: StreamOptions = StreamOptions()
@@ -68,6 +71,11 @@ class Settings(BaseSettings):
         if settings.partial_catalogue:
             settings.ads = replace(settings.ads, partial_catalogue=True)
         return settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_memory(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return memory.with_caches(given)
 
     @classmethod
     def settings_customise_sources(
