@@ -13,6 +13,7 @@ from storage import dead_letters
 from storage.database import Database
 from storage.dead_letters import DeadLetter
 from streams.kafka.cluster import Cluster
+from streams.kafka.producers import abandon
 from streams.kafka.topics import DEAD_LETTER_BYTES, reaching
 from streams.options import StreamOptions, Topic
 
@@ -59,7 +60,7 @@ class DeadLetterOffice:
     def _close(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            producer.close(timeout=0)
+            abandon(producer)
 
     def _post(self, letter: DeadLetter, most_bytes: int) -> FutureRecordMetadata:
         self._producer = self._producer or self._cluster.producer(max_request_size=DEAD_LETTER_BYTES, linger_ms=5)

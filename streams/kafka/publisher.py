@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
 import polars as pl
@@ -17,6 +16,7 @@ from storage.leases import Lease
 from storage.outbox import Urgency
 from streams.duty import Learner
 from streams.kafka.cluster import BrokerAwayError, Cluster
+from streams.kafka.producers import abandon
 from streams.options import StreamOptions, Topic
 
 log = logging.getLogger(__name__)
@@ -54,8 +54,7 @@ class Publishing:
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            with suppress(KafkaError):
-                producer.close(timeout=0)
+            abandon(producer)
 
     def _publish(self, behind: bool, until: float) -> bool:
         """Says whether keys are left that could go now."""

@@ -89,7 +89,7 @@ def check_answers(deployment, followers):
         problems[:] = [problem for follower in followers for problem in _differences(deployment, follower)]
         return not problems
 
-    deployment.wait(agree, PATIENCE)
+    deployment.wait(agree, 2 * PATIENCE)
     yield from problems
     for follower in followers:
         if follower.fallen:

@@ -3,6 +3,8 @@
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
+from math import inf
 
 import psutil
 
@@ -14,7 +16,7 @@ from tests.rig.cli import ROOT, Cli
 INGEST = ("--role", "ingest")
 LEARNING = ("--role", "ads", "--role", "keywords")
 PATIENCE = 180.0
-"""Seconds after which work that does not get done counts as a hang."""
+"""Seconds after which work that does not move counts as a hang."""
 
 
 class HangError(Exception):
@@ -82,25 +84,36 @@ class Deployment:
         with self.db.read() as conn:
             return {name: int(holder.rpartition(":")[2]) for name, holder in leases.holders(conn).items()}
 
-    def has_folded(self, ends):
-        with self.db.read() as conn:
-            positions = offsets.positions(conn)
-        return all(at in positions and positions[at].folded >= end for at, end in ends.items())
-
     def last_batch(self):
         with self.db.read() as conn:
             return journal.extent(conn).last
 
-    def has_learnt(self, batch):
+    def unfolded(self, ends):
+        """How many records before these offsets are not in the graph."""
         with self.db.read() as conn:
-            return all(journal.cursor(conn, learner) >= batch for learner in ("ads", "keywords"))
+            folded = {at: position.folded for at, position in offsets.positions(conn).items()}
+        return sum(max(end - folded.get(at, 0), 0) for at, end in ends.items())
+
+    def unlearnt(self, batch):
+        with self.db.read() as conn:
+            return sum(max(batch - journal.cursor(conn, learner), 0) for learner in ("ads", "keywords"))
+
+    def drain(self, left, what):
+        """Returns once `left()` is 0. That may take any time, so long as it keeps falling."""
+        least = inf
+
+        def has_fallen():
+            nonlocal least
+            before, least = least, min(least, left())
+            return least < before
+
+        while least:
+            self.expect(has_fallen, what)
 
     def catch_up(self):
         """Returns once all that has been acknowledged is in the graph, and has been learnt."""
-        ends = self.load.ends
-        self.expect(lambda: self.has_folded(ends), "the graph to catch up")
-        batch = self.last_batch()
-        self.expect(lambda: self.has_learnt(batch), "the learners to catch up")
+        self.drain(partial(self.unfolded, self.load.ends), "the graph to catch up")
+        self.drain(partial(self.unlearnt, self.last_batch()), "the learners to catch up")
 
     def move_on(self):
         """Returns once the graph has grown."""

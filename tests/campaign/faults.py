@@ -176,17 +176,17 @@ def _freeze(deployment, pid):
         holders = deployment.holders()
         return all(duty in holders and holders[duty] not in pids for duty in _DUTIES)
 
-    def is_replaced():
-        return have_others_the_leases() and deployment.has_folded(ends) and deployment.has_learnt(batch)
+    def left():
+        return deployment.unfolded(ends) + deployment.unlearnt(batch)
 
     if deployment.postgres:
         began, had_standbys = time.monotonic(), all("Running" in worker.output() for worker in deployment.workers)
         deployment.expect(have_others_the_leases, "standbys to take a frozen worker's leases")
         if had_standbys:
             deployment.takeovers.append(time.monotonic() - began)
-        deployment.expect(is_replaced, "the others to take over from a frozen worker")
+        deployment.drain(left, "the others to do a frozen worker's work")
     else:  # frozen inside a transaction, it holds SQLite's one lock
-        deployment.wait(is_replaced, _LONGEST_FREEZE_ON_SQLITE)
+        deployment.wait(lambda: have_others_the_leases() and not left(), _LONGEST_FREEZE_ON_SQLITE)
     _signal(deployment, pids, signal.SIGCONT)
     return bool(pids)
 

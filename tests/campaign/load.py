@@ -7,6 +7,7 @@ from queue import SimpleQueue
 import polars as pl
 from kafka import KafkaProducer
 
+from streams.kafka.producers import abandon
 from streams.simulator import Simulator, Sizes, to_json
 from tests.campaign.oracle import Oracle
 
@@ -68,7 +69,7 @@ class Load:
     def close(self):
         self.quota = 0
         self._ending.set()
-        self._producer.close(timeout=0)
+        abandon(self._producer)
 
     def _run(self):
         while not self._ending.wait(_PAUSE):
