@@ -43,7 +43,7 @@ export function table(headers, rows) {
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
-export const number = (value) => (value == null ? "–" : compact.format(Math.abs(value) < 0.0005 ? 0 : value));
+export const number = (value) => (value == null ? "–" : compact.format(value));
 export const whole = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 
