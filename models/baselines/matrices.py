@@ -26,7 +26,8 @@ class Ads(Axis):
 
     def __init__(self, clicks: pl.DataFrame) -> None:
         super().__init__(clicks["ad"])
-        self._shares = np.bincount(self.numbers(clicks["ad"]), clicks["count"]) / clicks["count"].sum()
+        totals = np.bincount(self.numbers(clicks["ad"]), clicks["count"].to_numpy())
+        self._shares = totals / totals.sum()
 
     def best(self, scores: NDArray[np.floating], top: int) -> list[list[str]]:
         """For each row of scores, the names of its `top` best ads."""

@@ -73,7 +73,7 @@ class Network:
 
     def _local(self, inputs: Inputs, v: Tensor) -> Tensor:
         """Equations 1 and 2. Step j takes only the queries that are still going, which come first."""
-        first, *later = F.linear(v, self.w["x_gates_l"], self.w["b_gates_l"]).split(inputs.widths)
+        first, *later = torch.split(F.linear(v, self.w["x_gates_l"], self.w["b_gates_l"]), inputs.widths)
         h, cell = lstm_first(first)
         ended = []
         for x_gates in later:

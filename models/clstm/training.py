@@ -27,7 +27,7 @@ def training_device(options: ClstmOptions) -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself: emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
@@ -74,9 +74,9 @@ def rounds(
     while done < planned:
         torch.manual_seed(random.integers(2**63))
         for batch in examples.batches(examples.shuffled(random)[: planned - done], options.batch_size):
-            ads, log_chances = map(network.tensor, sampler.sample(batch.ads, random))
+            ads, log_chances = sampler.sample(batch.ads, random)
             with autocast:
-                losses = negative_likelihoods(network, batch, ads, log_chances)
+                losses = negative_likelihoods(network, batch, network.tensor(ads), network.tensor(log_chances))
             torch.autograd.backward(list(losses.values()))
             pace = 1 - done / planned if options.anneal else 1.0
             for weight, squares in learnt:
