@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from adtide.command import Panel, command
-from adtide.output import print_json, print_table
+from adtide.output import note, print_json, print_table
 from models import limits
 from models.ads.options import MOST_ADS
 from models.errors import UserError
@@ -49,17 +49,21 @@ def ads(
             rows = [(place, ad.ad, ad.score, ad.p_click, ad.reason) for place, ad in enumerate(ranking.ads, 1)]
             print_table(("", "ad", "score", "p_click", "reason"), rows, f"{ranking.query} (basis: {ranking.basis})")
         return
-    refused = 0
+    lines = refused = 0
     for part in _parts(batch) if batch else ():
         rankings = iter(ranker.rank([line for line in part if not isinstance(line, str)], top))
         print_json(*({"error": line, "ads": []} if isinstance(line, str) else next(rankings) for line in part))
         refused += sum(isinstance(line, str) for line in part)
+        lines += len(part)
+    problem = f"{refused:,} of {lines:,} lines could not be ranked. Their answers have an `error`."
+    if 0 < refused == lines:
+        raise UserError(problem)
     if refused:
-        raise UserError(f"{refused:,} of the lines could not be ranked. Their answers have an `error`.")
+        note(problem)
 
 
 def _parts(file: BinaryIO) -> "Iterator[list[CheckedAsk | str]]":
-    """Each line's ask, or why it is none."""
+    """Each line's ask, or why it is none. A blank line or query asks for the default ranking."""
     import msgspec
 
     from models.ads.asks import Ask, CheckedAsk
@@ -72,7 +76,8 @@ def _parts(file: BinaryIO) -> "Iterator[list[CheckedAsk | str]]":
                 while line and not line.endswith(b"\n"):
                     line = read()
                 raise UserError(f"It is over {limits.LINE_BYTES:,} bytes.")
-            part.append(CheckedAsk.of(decoder.decode(line.decode("utf-8-sig"))))
+            text = line.decode("utf-8-sig")
+            part.append(CheckedAsk.of(decoder.decode(text) if text.strip() else Ask(""), blank=True))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, UserError) as error:
             part.append(f"Line {number}: {error}")
         if len(part) == _ASKS_AT_ONCE:

@@ -24,10 +24,11 @@ class CheckedAsk(msgspec.Struct, frozen=True, gc=False):
     candidates: list[str] | None = None
 
     @classmethod
-    def of(cls, ask: Ask) -> "CheckedAsk":
+    def of(cls, ask: Ask, *, blank: bool = False) -> "CheckedAsk":
+        """A blank query is an error, unless `blank` allows it."""
         # Normalising can shrink text, but no real query by this much.
         query = normalise(_within(ask.query, "`query`", 16 * limits.QUERY_BYTES, limits.QUERY_BYTES))
-        if not _within(query, "`query`", limits.QUERY_BYTES):
+        if not _within(query, "`query`", limits.QUERY_BYTES) and not blank:
             raise UserError("`query` is blank.")
         user = "" if ask.user is None else _within(str(ask.user), "`user`", limits.ID_BYTES)
         if ask.candidates is None:

@@ -94,22 +94,22 @@ def gather(sources: Sources, stock: Stock, now: int, width: int) -> tuple[Ints, 
         _read_history(pool, history, sources.queries[ask], sources.words[ask], rarity, about[ask], now)
         doubt = _weigh(pool.evidence[: slots[-1]], about[ask])
         for column, ad in enumerate(sources.given[ask]):
-            if ad and _may_rank(stock, ad):
+            if ad and _may_rank(stock, ad, True):  # whoever gives an unlisted ad vouches for it
                 ads[ask, column], evidence[ask, column] = ad, pool.evidence[_find(pool, ad)]
         column = given
         for place in others + np.argsort(doubt[others:]):
             if column == given + width:
                 break
-            if _may_rank(stock, pool.ads[place]):
+            if _may_rank(stock, pool.ads[place], stock.unlisted):
                 ads[ask, column], evidence[ask, column] = pool.ads[place], pool.evidence[place]
                 column += 1
     return ads, evidence, about
 
 
 @njit(cache=True)
-def _may_rank(stock: Stock, ad: int) -> bool:
+def _may_rank(stock: Stock, ad: int, unlisted: bool) -> bool:
     place = np.searchsorted(stock.ads, ad)
-    return bool(stock.active[place]) if place < len(stock.ads) and stock.ads[place] == ad else stock.unlisted
+    return bool(stock.active[place]) if place < len(stock.ads) and stock.ads[place] == ad else unlisted
 
 
 @njit(cache=True)

@@ -46,18 +46,16 @@ class Learning:
         learnt = self._scorer.weights()
         clicks, showings = Traffic.of(events)
         columns = clicks.columns
-        showings = self._silence.admit(showings, clicks, learnt.now, self._usual_rate())
-        if clicks.is_empty():
+        showings = self._admit(showings, clicks, learnt)
+        if clicks.is_empty() and showings.is_empty():
             return clicks.with_columns(weight=pl.lit(0, pl.Float32))
-        showings = showings.filter("fresh")
-        shown_at = _latest(showings, learnt.shown_at)
-        shown_from = int(showings["at"].to_numpy().min(initial=shown_at))
-        near = pl.col("at").is_between(shown_from - SHOWINGS_LAPSE, shown_at + SHOWINGS_LAPSE)
-        rated = pl.col("fresh") & near & (shown_at >= 0)
+        shown_from = int(showings["at"].to_numpy().min(initial=learnt.shown_from))
+        learnt = learnt._replace(shown_from=shown_from, shown_at=_latest(showings, learnt.shown_at))
+        rated = pl.col("fresh") & pl.col("at").is_between(shown_from - SHOWINGS_LAPSE, learnt.shown_at + SHOWINGS_LAPSE)
         clicks = clicks.with_columns(rated=rated, position=pl.when(rated).then("position"))
         clicks, showings = (part.with_columns(self._positions.looked(part["position"])) for part in (clicks, showings))
 
-        some_clicks, some_showings = (self._sample(part, teach) for part in (clicks, showings))
+        some_clicks, some_showings = (self._sample(part, teach and clicks.height > 0) for part in (clicks, showings))
         sample = pl.concat([clicks[some_clicks], showings[some_showings]], how="diagonal_relaxed")
         found = self.find(sample) if sample.height else None
         credit = self.counts.add(clicks, showings)
@@ -70,7 +68,8 @@ class Learning:
             amounts = np.concatenate([_scaled(hits, some_clicks), _scaled(seen, some_showings)])
             self._teach(found, ad_keys(sample["ad"]), lesson_weights[some_clicks], amounts, clicks.height)
         live_at = _latest(clicks.filter(backfill=False), learnt.live_at)
-        self._store(learnt._replace(now=_latest(clicks, learnt.now), live_at=live_at, shown_at=shown_at))
+        unrated_at = _latest(clicks.filter(rated=False), learnt.unrated_at)
+        self._store(learnt._replace(now=_latest(clicks, learnt.now), live_at=live_at, unrated_at=unrated_at))
         return clicks.select(columns).with_columns(weight=pl.Series(lesson_weights, dtype=pl.Float32))
 
     def find(self, events: pl.DataFrame) -> Candidates:
@@ -79,6 +78,14 @@ class Learning:
     def fit(self, lessons: Lessons) -> None:
         self._blender.fit(lessons)
         self._store(self._scorer.weights())
+
+    def _admit(self, showings: pl.DataFrame, clicks: pl.DataFrame, learnt: Weights) -> pl.DataFrame:
+        """The showings to count now. A log's clicks may come in a later file, so only live ones wait for theirs.
+
+        One whose click may have been counted without it would pass for a failure, and is left out.
+        """
+        live = self._silence.admit(showings.filter(backfill=False), clicks, learnt.now, self._usual_rate())
+        return pl.concat([showings.filter("backfill"), live]).filter("fresh", pl.col("at") >= learnt.unrated_at)
 
     def _sample(self, events: pl.DataFrame, wanted: bool) -> Ints:
         """All of a small batch. Batches grow with the load, and then the share falls."""
@@ -94,7 +101,8 @@ class Learning:
             rates = RateFeatures.of(found, scores)
             asks, columns = np.nonzero(found.ads == ads[:, None])
             amounts = amounts[asks] * np.where(asks < clicks, 1, rates.usual[asks, 0])
-            self._calibrator.learn_many(rates.features[asks, columns], asks < clicks, amounts)
+            if len(ads) > clicks:  # clicks without their showings would raise every rate
+                self._calibrator.learn_many(rates.features[asks, columns], asks < clicks, amounts)
             scores = rates.chances(learnt.rates) * found.real
         self.quality.update(found.ads[:clicks], found.evidence[:clicks], scores[:clicks], ads[:clicks], among)
         self._blender.learn_many(Lessons.of(found, ads[:clicks], lesson_weights, self.random))

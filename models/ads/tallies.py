@@ -54,7 +54,8 @@ def _add(rows: Rows, updates: Records, ends: Ints, half_life: float) -> Rows:
         own = updates[ends[row - 1] if row else 0 : ends[row]]
         latest = max(tally[0]["ad"], own["at"].max())
         left = 1.0 if tally[0]["ad"] == UNDATED else 2 ** ((tally[0]["ad"] - latest) / half_life)
-        _age(tally[:size], left, max(_RATE_FADE ** own["hits"].sum(), 0.5))
+        # Hits that come without showings answer earlier ones, which must not fade before them.
+        _age(tally[:size], left, max(_RATE_FADE ** own["hits"].sum(), 0.5) if own["seen"].any() else 1.0)
         tally[0]["ad"] = latest
         newest = old[0]["ad"] if len(old) else UNDATED
         for update in own:

@@ -29,11 +29,15 @@ class Weights(NamedTuple):
     """The time of the latest click that was not backfill."""
     shown_at: int = -1
     """The time of the latest showing that was counted; negative while there has been none."""
+    shown_from: int = 2**62
+    """The time of the earliest."""
+    unrated_at: int = UNDATED
+    """The time of the latest click that was counted without its showing."""
 
     @property
     def rated(self) -> bool:
         """Showings are being reported, so click rates are known."""
-        return self.shown_at >= 0 and self.now <= self.shown_at + SHOWINGS_LAPSE
+        return self.shown_from <= self.now <= self.shown_at + SHOWINGS_LAPSE
 
     @classmethod
     def from_row(cls, row: bytes, seed: int) -> "Weights":
@@ -45,7 +49,9 @@ class Weights(NamedTuple):
         return cls(blend, arrays["rates"], arrays["looks"], *arrays["numbers"].tolist())
 
     def to_row(self) -> bytes:
-        numbers = np.array([self.steps, self.now, self.live_at, self.shown_at], np.int64)
+        numbers = np.array(
+            [self.steps, self.now, self.live_at, self.shown_at, self.shown_from, self.unrated_at], np.int64
+        )
         return safetensors.numpy.save(
             self.blend._asdict() | {"rates": self.rates, "looks": self.looks, "numbers": numbers}
         )

@@ -74,7 +74,10 @@ def clear_clicks(conn: sa.Connection) -> None:
 
 
 def graph_clicks(db: Database) -> Iterator[pl.DataFrame]:
-    return bulk.scan(db, clicks, rows=_ROWS_AT_ONCE)
+    """The graph's `query`, `ad` and `clicks` in parts that are not empty, less what was learnt for keywords only."""
+    for part in bulk.scan(db, clicks, rows=_ROWS_AT_ONCE):
+        if len(ranked := part.with_columns(pl.col("clicks") - pl.col("unranked")).filter(pl.col("clicks") > 0)):
+            yield ranked
 
 
 def _is(kinds: Collection[Kind]) -> sa.ColumnElement[bool]:

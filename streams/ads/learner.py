@@ -160,6 +160,7 @@ class AdsLearner:
             if self._options.use_clstm:
                 samples.add(conn, traffic.trusted(clicks), batch)
             self._report(conn)
+        if clicks.height or events["shown"].count():
             self._note_change()
 
     def _advance(self, conn: Connection, batch: int) -> None:

@@ -29,13 +29,20 @@ def test_ads_prints_a_ranking_and_keeps_ids_as_text(cli, site):
 
 def test_a_batch_is_answered_line_for_line_whatever_is_wrong_with_some(cli, site):
     site.learn(clicks("tea", "a", 3) + clicks("tea", "7"))
-    bad = ["{", "", '{"user": "u"}', '{"query": "a\\u0000"}', "[" * 100_000, json.dumps({"query": "x" * 2_000_000})]
+    bad = ["{", "[]", '{"user": "u"}', '{"query": "a\\u0000"}', "[" * 100_000, json.dumps({"query": "x" * 2_000_000})]
     lines = ['\ufeff{"query": "tea"}', *bad, '{"query": "tea", "user": 5, "candidates": [7, "new"]}']
-    done = cli("ads", "--batch", "-", stdin="\n".join(lines), status=1)
+    done = cli("ads", "--batch", "-", stdin="\n".join(lines))
     answers = [json.loads(line) for line in done.stdout.splitlines()]
     assert [[ad["ad"] for ad in answer["ads"]] for answer in answers] == [["a", "7"], *[[]] * 6, ["7", "new"]]
     assert [answer["error"].split(":")[0] for answer in answers[1:-1]] == [f"Line {n}" for n in range(2, 8)]
-    assert "6 of the lines" in done.stderr
+    assert "6 of 8 lines" in done.stderr
+    assert "1 of 1 lines" in cli("ads", "--batch", "-", stdin="query,user", status=1).stderr
+
+
+def test_a_blank_line_or_query_in_a_batch_gets_the_default_ranking(cli, site):
+    site.learn(clicks("tea", "a"))
+    answers = map(json.loads, cli("ads", "--batch", "-", stdin='{"query": " "}\n\n').stdout.splitlines())
+    assert [(answer["basis"], answer["ads"][0]["ad"]) for answer in answers] == [("popular", "a")] * 2
 
 
 def test_models_lists_rolls_back_and_pins(cli, site):

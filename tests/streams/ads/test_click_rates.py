@@ -67,6 +67,23 @@ def test_showings_count_when_their_clicks_are_only_late(site):
     assert predicted.mean() == pytest.approx(true.mean(), rel=0.2)
 
 
+@pytest.mark.parametrize("clicks_first", [False, True])
+def test_a_log_s_searches_and_clicks_may_come_in_separate_runs(site, clicks_first):
+    """Clicks that were counted before their showings give no rates, rather than wrong ones."""
+    simulator = Simulator(1, SMALL, shown=True, position_bias=0.5)
+    events = simulator.events(16_000).with_columns(backfill=True)
+    events = events.filter(pl.col("ts") < events.filter(IS_CLICK)["ts"].max() // 1 - 1 + 2 * IS_CLICK)
+    for is_click in (clicks_first, not clicks_first):
+        feed(site.db, site.fold, events.filter(IS_CLICK if is_click else ~IS_CLICK))
+        site.learner.settle()
+        site.restart()
+    predicted, true = predicted_and_true(site, simulator.world)
+    if clicks_first:
+        assert set(predicted) == {None}
+    else:
+        assert predicted.mean() == pytest.approx(true.mean(), rel=0.2)
+
+
 def test_p_click_is_null_again_once_showings_stop(site):
     site.learn([{"query": "tea", "shown": ["a"], "ts": NOW}, *clicks("tea", "a")])
     assert 0 < site.rank("tea").ads[0].p_click <= 1

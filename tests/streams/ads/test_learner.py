@@ -154,6 +154,8 @@ def test_a_catalogue_with_an_active_ad_bars_unlisted_ones_unless_it_is_partial(s
     site.catch_up()
     site.publish()
     assert site.ads("tea") == named(site.rankings["tea"]) == expected
+    assert site.ads("tea", candidates=["listed", "unlisted", "new"])[0] == "unlisted"
+    assert len(site.ads("tea", candidates=["listed", "unlisted", "new"])) == 3
 
 
 def test_a_new_ad_is_found_by_its_present_text_and_keywords_before_its_first_click(sqlite_db):
@@ -224,13 +226,14 @@ def test_a_learner_that_the_journal_has_passed_rebuilds_from_the_graph(db, caplo
     site = Site(db)
     site.learn(clicks("tea", "early", 2))
     feed(db, site.fold, clicks("tea", "missed", 9), clicks("coffee", "bean"))
+    feed(db, site.fold, frame(clicks("tea", "for keywords", 50)).with_columns(ranks=False))
     with db.write() as conn:
-        journal.advance(conn, "ads", 3)
+        journal.advance(conn, "ads", 4)
         journal.trim(conn, 0)
         journal.advance(conn, "ads", 1)
     site.catch_up()
     assert "rebuilds from the graph" in caplog.text
-    assert site.ads("tea")[:2] == ["missed", "early"]
+    assert site.ads("tea") == ["missed", "early", "bean"]
     assert "coffee" in site.publish()
 
 
