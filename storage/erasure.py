@@ -4,6 +4,7 @@ First the user is listed as forgotten, from when on nothing stores them anew. Wh
 Every step can be repeated, so an erasure that was cut off is finished by running it again.
 """
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,14 +13,17 @@ import polars as pl
 import sqlalchemy as sa
 
 from models.fingerprints import fingerprint
-from models.graph import SEARCHERS
+from models.graph import SEARCHERS, SOMEBODY
 from storage import bulk, dead_letters, forgotten, leases, offsets, schema
 from storage.database import Connection, Database
 
-# An empty slot would make the query look as if its users were unknown, and so fit to be suggested.
-_SOMEBODY = 1
-
-_FRAMES = (schema.inbox.c.events, schema.id_windows.c.entries, schema.journal.c.events, schema.journal.c.queries)
+# Until the fold has them, events need a user: a query without one may be suggested, however few have searched it.
+_FRAMES = (
+    (schema.inbox.c.events, SOMEBODY),
+    (schema.id_windows.c.entries, SOMEBODY),
+    (schema.journal.c.events, None),
+    (schema.journal.c.queries, None),
+)
 _FRAMES_AT_ONCE = 20
 _ROWS_AT_ONCE = 500
 
@@ -39,8 +43,8 @@ def erase(db: Database, user: str) -> None:
     with forgetting(db, user):
         pass
     _erase_searcher(db, user)  # before the journal, into which the fold copies the graph's rows
-    for column in _FRAMES:
-        _erase_from_frames(db, column, user)
+    for column, stand_in in _FRAMES:
+        _erase_from_frames(db, column, user, stand_in)
     _erase_from_waiting(db, user)
     for letters in bulk.scan(db, schema.dead_letters, ("key", "value"), _ROWS_AT_ONCE):
         with db.write() as conn:
@@ -55,15 +59,15 @@ def _erase_searcher(db: Database, user: str) -> None:
         bulk.upsert(conn, schema.queries, _without(bulk.fetch(conn, schema.queries, rows), user))
 
 
-def _erase_from_frames(db: Database, column: sa.Column[bytes], user: str) -> None:
+def _erase_from_frames(db: Database, column: sa.Column[bytes], user: str, stand_in: str | None) -> None:
     [key] = column.table.primary_key
     for rows in bulk.scan(db, column.table, [column.name], _FRAMES_AT_ONCE):
         for number, packed in rows.iter_rows():
-            if (frame := bulk.unpack(packed)).equals(_without(frame, user)):
+            if not _holds(bulk.unpack(packed), user):
                 continue
             with db.write() as conn:  # read again, since another erasure may have been here
                 if packed := conn.scalar(sa.select(column).where(key == number).with_for_update()):
-                    erased = bulk.pack(_without(bulk.unpack(packed), user))
+                    erased = bulk.pack(_without(bulk.unpack(packed), user, stand_in))
                     conn.execute(column.table.update().where(key == number).values({column: erased}))
 
 
@@ -71,12 +75,19 @@ def _erase_from_waiting(db: Database, user: str) -> None:
     for rows in bulk.scan(db, schema.waiting, ["event"]):
         for query_id, number, packed in rows.iter_rows():
             if (event := msgspec.msgpack.decode(packed))["user"] == user:
-                erased = msgspec.msgpack.encode(event | {"user": None, "origin": None})
+                erased = msgspec.msgpack.encode(event | {"user": SOMEBODY, "origin": None})
                 with db.write() as conn:
                     conn.execute(schema.waiting.update().filter_by(query_id=query_id, number=number), {"event": erased})
 
 
-def _without(frame: pl.DataFrame, user: str) -> pl.DataFrame:
+def _holds(frame: pl.DataFrame, user: str) -> bool:
+    """Looks at its bytes, where also the values are that no row shows."""
+    stored = frame.write_ipc(None).getvalue()
+    return user.encode() in stored or struct.pack("<q", fingerprint(user)) in stored
+
+
+def _without(frame: pl.DataFrame, user: str, stand_in: str | None = None) -> pl.DataFrame:
     if "user" in frame:
-        return forgotten.without(frame, pl.Series([user]))
-    return frame.with_columns(pl.col(name).replace(fingerprint(user), _SOMEBODY) for name in SEARCHERS if name in frame)
+        return forgotten.without(frame, pl.Series([user]), stand_in)
+    slots = (pl.col(name) for name in SEARCHERS if name in frame)
+    return frame.with_columns(slot.replace(fingerprint(user), fingerprint(SOMEBODY)) for slot in slots)

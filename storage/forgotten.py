@@ -41,15 +41,17 @@ def among(conn: sa.Connection, users: pl.Series) -> pl.Series:
 
 def anonymise(conn: sa.Connection, events: pl.DataFrame) -> pl.DataFrame:
     """The events, without each forgotten user, and without the original bytes that name them."""
-    gone = among(conn, events["user"])
-    if gone.is_empty():
-        return events
-    return without(events, gone)
+    return without(events, among(conn, events["user"])) if revision(conn) else events
 
 
-def without(events: pl.DataFrame, users: pl.Series) -> pl.DataFrame:
-    is_kept = ~pl.col("user").is_in(users.implode()).fill_null(False)
-    return events.with_columns(pl.when(is_kept).then(pl.col("^(user|origin)$")).name.keep())
+def without(events: pl.DataFrame, users: pl.Series, stand_in: str | None = None) -> pl.DataFrame:
+    """Text that is masked or filtered out stays in a column's buffers, and is stored with them. Adding builds new ones."""
+    is_gone = pl.col("user").is_in(users.implode()).fill_null(False)
+    changes = {
+        "user": pl.when(is_gone).then(pl.lit(stand_in, pl.String)).otherwise("user") + "",
+        "origin": pl.when(~is_gone).then("origin") + b"",
+    }
+    return events.with_columns(change.alias(name) for name, change in changes.items() if name in events)
 
 
 def named_in(conn: sa.Connection, texts: Sequence[bytes]) -> list[bool]:

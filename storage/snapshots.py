@@ -91,7 +91,8 @@ def rewrite(conn: sa.Connection, name: str, change: Callable[[dict[str, npt.NDAr
 
 
 def latest(conn: sa.Connection, name: str) -> int | None:
-    return conn.scalar(_finished(name).with_only_columns(snapshots.c.version).limit(1))
+    version: int | None = conn.scalar(_finished(name).with_only_columns(snapshots.c.version).limit(1))
+    return version
 
 
 def listed(conn: sa.Connection, name: str, meta: type[M]) -> list[Listed[M]]:

@@ -177,8 +177,8 @@ class Ledger:
             parcels = (
                 Parcel.of(part.events.filter(wanted) if since else part.events, _arrival(records)) for part in parts
             )
-            place = {"topic": name, "partition": number, "first_offset": stored}
-            writes.append(partial(inbox.put, parcels=[replace(parcel, **place) for parcel in parcels]))
+            placed = [replace(parcel, topic=name, partition=number, first_offset=stored) for parcel in parcels]
+            writes.append(partial(inbox.put, parcels=placed))
         return [*writes, partial(dead_letters.add, letters=letters)]
 
 

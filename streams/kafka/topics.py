@@ -1,5 +1,6 @@
 """Creating our topics, verifying them, and asking where their partitions begin and end."""
 
+import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +13,8 @@ from models import limits
 from models.errors import UserError
 from streams.kafka.cluster import BrokerAwayError, Cluster
 from streams.options import StreamOptions, Topic
+
+log = logging.getLogger(__name__)
 
 Partition = tuple[str, int]
 
@@ -84,8 +87,10 @@ def spans(admin: KafkaAdminClient, names: Collection[str]) -> dict[Partition, Sp
         for name, topic in _describe(admin, names).items()
         for partition in topic["partitions"]
     }
+    if not ids:
+        return {}
     starts, ends = (
-        admin.list_partition_offsets(dict.fromkeys(ids, spec), "read_committed", timeout_ms=5_000) if ids else {}
+        admin.list_partition_offsets(dict.fromkeys(ids, spec), "read_committed", timeout_ms=5_000)
         for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
     )
     return {(at.topic, at.partition): Span(ids[at], starts[at].offset, ends[at].offset) for at in ids}
@@ -137,7 +142,10 @@ def _verify(admin: KafkaAdminClient, cluster: Cluster, topics: Collection[Topic]
             raise UserError(f"The topic {name} must have one partition, so that its changes come in order.")
         policy = configs.get(name, {}).get("cleanup.policy", {}).get("value")  # None without the right to ask
         if policy and not cluster.options(topic).name and ("compact" in policy) != ("compact" in wanted):
-            raise UserError(
+            problem = (
                 f"The topic {name} has cleanup.policy={policy} and would lose records; a broker that creates topics"
                 f" by itself makes them so. Set cleanup.policy={wanted} on it with kafka-configs."
             )
+            if topic not in _ORDERED:
+                raise UserError(problem)
+            log.warning("%s", problem)  # what they held is in the database

@@ -40,9 +40,11 @@ def prepare(db: Database, cluster: Cluster, options: StreamOptions, since: float
         offsets.bind(conn, binding)
     _await_group(Ledger(db, cluster, options))
     ensure_topics(cluster, options)
-    if since is not None:
-        with db.write() as conn:
+    with db.write() as conn:
+        if since is not None:
             offsets.set_live_since(conn, since)
+        if (hours := (offsets.live_since(conn) - time.time()) / 3_600) > 0:
+            log.warning("All live events of the next %.1f hours are passed over. Another --since changes that.", hours)
 
 
 def _await_group(ledger: Ledger) -> None:

@@ -3,9 +3,11 @@
 import struct
 
 import sqlalchemy as sa
+from lz4.frame import LZ4FrameDecompressor
 
 from models.fingerprints import fingerprint
-from storage import bulk
+
+_LZ4 = b"\x04\x22\x4d\x18"  # starts each buffer of a stored frame
 
 
 def traces(db, user):
@@ -24,4 +26,5 @@ def traces(db, user):
 def _plain(value):
     if not isinstance(value, bytes):
         return str(value).encode()
-    return repr(bulk.unpack(value).rows()).encode() if value.startswith(b"ARROW1") else value
+    buffers = value.split(_LZ4)[1:] if value.startswith(b"ARROW1") else []
+    return b"".join([value, *(LZ4FrameDecompressor().decompress(_LZ4 + buffer) for buffer in buffers)])

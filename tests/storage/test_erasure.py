@@ -45,11 +45,27 @@ def test_a_user_leaves_every_table_and_the_counts_and_other_users_stay(db):
     )
 
 
+@pytest.mark.parametrize("user", [ANN, "a-user-whose-id-is-too-long-to-be-inlined"])
+@pytest.mark.parametrize("db_url", ["sqlite"], indirect=True)
+def test_a_user_leaves_the_stored_bytes_that_no_row_shows(db, user):
+    fold, other = new_fold(db), user[::-1]
+    repeat = {"query": "tent", "ad": "a", "id": "again"}
+    feed(db, fold, [{"query": "tent", "id": "s1", "user": other}, repeat, repeat | {"user": user}])
+    feed(db, fold, [repeat | {"id": "click", "user": user}, *visit(other, 2), *visit(user, 3)])
+    erasure.erase(db, user)
+    assert traces(db, user) == set()
+    feed(db, fold, [{"query_id": "s2", "ad": "a"}], [*visit(user, 4), *visit(other, 5)])
+    assert traces(db, user) == set()
+
+
 def test_a_query_keeps_its_number_of_searchers(db):
-    feed(db, new_fold(db), [{"query": "my rare illness", "user": ANN}])
+    fold = new_fold(db)
+    feed(db, fold, [{"query": "my rare illness", "user": ANN}])
+    put(db, [{"query": "still queued", "user": ANN}])
     erasure.erase(db, ANN)
+    fold.step()
     with db.read() as conn:
-        assert bulk.select(conn, sa.select(*schema.queries.c[SEARCHERS])).null_count().row(0) == (0, 1, 1)
+        assert bulk.select(conn, sa.select(*schema.queries.c[SEARCHERS])).null_count().row(0) == (0, 2, 2)
 
 
 @pytest.mark.parametrize(

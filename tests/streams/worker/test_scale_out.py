@@ -128,3 +128,12 @@ def test_a_full_inbox_pauses_the_events_and_the_catalogue_flows_on(ingest, db, b
         list_ad(4)
         assert stored() == (1, 4)
     worker.wait_until(lambda: searches(db) == 11)
+
+
+@on("sqlite")
+def test_a_catalogue_that_is_not_compacted_and_a_start_in_the_future_are_warned_of(live, broker, prefix, db_url):
+    kafka.create_topic(broker, f"{prefix}ads")
+    worker = live.worker("--role", "ingest", "--since", "2999-01-01", db=db_url)
+    worker.wait_for_log("Running fold")
+    assert "Set cleanup.policy=compact" in worker.output()
+    assert "hours are passed over" in worker.output()
