@@ -32,11 +32,11 @@ class Setting(NamedTuple):
 
 
 CHOICES = {
-    "features": ["", "--ignore u", "-q uq", "--ngram w2"],
-    "rate": ["-l 0.3", "-l 1", "-l 3", "-l 10"],
-    "passes": [1, 3, 6],
-    "tree": ["--kary_tree 2", "--kary_tree 16", "--kary_tree 96"],
-    "update": ["", "--adaptive", "--power_t 0.3"],
+    "features": ["--ignore u", "-q uq", "-q uq -q uw", "--ngram w2"],
+    "rate": ["-l 0.3", "-l 3"],
+    "passes": [6],
+    "tree": ["--kary_tree 2"],
+    "update": ["--adaptive"],
 }
 
 
@@ -73,7 +73,7 @@ def tuned(validation: Holdout) -> Setting:
     scores: dict[Setting, float] = {}
     best = Setting()
     for name, values in CHOICES.items():
-        for setting in (best._replace(**{name: value}) for value in values):
+        for setting in (best._replace(**{name: value}) for value in [getattr(best, name), *values]):
             if setting not in scores:
                 scores[setting] = mrr(rankings(validation, setting), validation.test_clicks)
                 note(f"{setting}: validation MRR {scores[setting]:.4f}")
