@@ -45,7 +45,7 @@ def anonymise(conn: sa.Connection, events: pl.DataFrame) -> pl.DataFrame:
 
 
 def without(events: pl.DataFrame, users: pl.Series, stand_in: str | None = None) -> pl.DataFrame:
-    """Text that is masked or filtered out stays in a column's buffers, and is stored with them. Adding builds new ones."""
+    """Masked and filtered text stays in a column's buffers, and is stored with them. Adding builds new ones."""
     is_gone = pl.col("user").is_in(users.implode()).fill_null(False)
     changes = {
         "user": pl.when(is_gone).then(pl.lit(stand_in, pl.String)).otherwise("user") + "",

@@ -20,6 +20,8 @@ from streams.worker.child import Outcome
 log = logging.getLogger(__name__)
 
 _WITHOUT_TICKS = 2.0  # a parent that is silent for longer has frozen, and a standby should have the lease
+# Nearly every batch has a shape of its own, and torch would keep a compiled kernel for each: most of a gigabyte.
+_WITHOUT_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0", "LRU_CACHE_CAPACITY": "1"}
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Post:
     def start(self) -> None:
         if self.name == TRAINER:
             os.nice(10)  # a fine-tune takes only the time that fresh answers leave
+            os.environ.update(_WITHOUT_KERNEL_CACHES)
 
     def tick(self) -> Outcome:
         try:
