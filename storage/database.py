@@ -15,7 +15,10 @@ from models.errors import UserError
 from storage import leases, migrations
 from storage.leases import Lease
 
-__all__ = ["Connection", "DataRefusedError", "Database", "DatabaseAwayError"]
+__all__ = ["PATIENCE", "Connection", "DataRefusedError", "Database", "DatabaseAwayError"]
+
+PATIENCE = 2.0
+"""The seconds that a request waits for a database that neither answers nor refuses."""
 
 # A writer that hangs must lose its locks before its lease ends, or it would block its successor.
 _POSTGRESQL_WRITE = "BEGIN; SET LOCAL lock_timeout = '6s'; SET LOCAL idle_in_transaction_session_timeout = '7s'"

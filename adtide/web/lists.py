@@ -1,6 +1,7 @@
 """Keyword lists for requests, made off the event loop, and remembered for the time that the database is away."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from typing import TypeVar
 from adtide.web.asks import KeywordsAsk
 from models.answers import KeywordList
 from models.keywords.options import KeywordOptions
-from storage.database import Database, DatabaseAwayError
+from storage.database import PATIENCE, Database, DatabaseAwayError
 from streams.keywords.suggester import Suggester
 
 T = TypeVar("T")
@@ -21,13 +22,23 @@ class Lists:
     def __init__(self, db: Database, options: KeywordOptions) -> None:
         self._suggester, self._threads = Suggester(db, options), ThreadPoolExecutor(2)
         self._last: OrderedDict[KeywordsAsk, KeywordList] = OrderedDict()
+        self._answered = 0.0
 
     async def suggest(self, asks: Sequence[KeywordsAsk]) -> list[KeywordList]:
         """One after another, so that a batch takes turns with other requests."""
         return [await self._suggest(ask) for ask in asks]
 
     async def read(self, question: Callable[[Suggester], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(question, self._suggester))
+        work = asyncio.wrap_future(self._threads.submit(question, self._suggester))
+        try:
+            # While others are being answered, the wait is a queue's and not the database's.
+            while not (await asyncio.wait([work], timeout=PATIENCE))[0]:
+                if time.monotonic() > self._answered + PATIENCE:
+                    raise DatabaseAwayError(f"The database has not answered for {PATIENCE:g} seconds.")
+        finally:
+            work.cancel()
+        self._answered = time.monotonic()
+        return work.result()
 
     async def _suggest(self, ask: KeywordsAsk) -> KeywordList:
         try:

@@ -1,10 +1,14 @@
 """The rows of counts behind a bounded cache. The learner's changes wait here until it commits them."""
 
+import logging
 import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from storage.ads import rows
-from storage.database import Connection, Database, DatabaseAwayError
+from storage.database import PATIENCE, Connection, Database, DatabaseAwayError
+
+log = logging.getLogger(__name__)
 
 _BYTES_PER_KEY = 150
 
@@ -12,8 +16,8 @@ _BYTES_PER_KEY = 150
 class CachedShelf:
     """Rows that are used move to the young generation. When that fills half the budget, the old one is dropped.
 
-    Unless it is `strict`, it answers from what it holds while the database is away. `fetch` and `refresh` may run on
-    different threads.
+    Unless it is `strict`, it answers from what it holds while the database is away or hangs. `fetch` and `refresh` may
+    run on different threads.
     """
 
     def __init__(self, db: Database, most_bytes: int, *, strict: bool) -> None:
@@ -26,6 +30,7 @@ class CachedShelf:
         self._revision = -1
         self._written = 0
         self._lock = threading.Lock()
+        self._readers = ThreadPoolExecutor(4)  # starts no thread until it is used
         self.away = False
 
     def fetch(self, keys: Sequence[int]) -> list[bytes]:
@@ -72,16 +77,25 @@ class CachedShelf:
     def _fetch_missing(self, keys: list[int]) -> dict[int, bytes]:
         found = {key: row for key in keys if (row := self._unsaved.get(key, self._old.get(key))) is not None}
         unknown = list({key for key in keys if key not in found})
-        try:
-            if unknown and not self.away:
-                with self._db.read() as conn:
-                    found |= dict.fromkeys(unknown, b"") | rows.fetch(conn, unknown)
-        except DatabaseAwayError:
-            if self._strict:
-                raise
-            self.away = True
+        if unknown and not self.away:
+            found |= self._read(unknown) if self._strict else self._try_to_read(unknown)
         self._keep(found)
         return {key: self._outdated.get(key, b"") for key in unknown} | found if self.away else found
+
+    def _read(self, keys: list[int]) -> dict[int, bytes]:
+        with self._db.read() as conn:
+            return dict.fromkeys(keys, b"") | rows.fetch(conn, keys)
+
+    def _try_to_read(self, keys: list[int]) -> dict[int, bytes]:
+        try:
+            # A file has no server that could hang, and is spared the change of threads.
+            return self._read(keys) if self._db.file else self._readers.submit(self._read, keys).result(PATIENCE)
+        except TimeoutError:
+            log.warning("Answering from memory. The database has not answered for %g seconds.", PATIENCE)
+        except DatabaseAwayError:
+            pass
+        self.away = True
+        return {}
 
     def _keep(self, new: Mapping[int, bytes]) -> None:
         if self._bytes > self._most_bytes // 2 and not self.away:

@@ -6,8 +6,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from streams.broker.server import HOST, free_port
@@ -81,6 +83,20 @@ class Postgres:
     def kill(self):
         """An immediate shutdown: the next start has to recover, as after a crash."""
         self.stop(signal.SIGQUIT)
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and nothing answers them."""
+        server = psutil.Process(self._server.process.pid)
+        server.suspend()
+        processes = [*server.children(), server]
+        for process in processes:
+            process.suspend()
+        try:
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     def _initialise(self):
         (self._folder / "password").write_text(self.password)

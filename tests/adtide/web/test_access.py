@@ -58,8 +58,12 @@ def test_a_token_guards_the_answers_which_outlast_the_database_and_no_secret_sho
 
     before, shown = answers(), [live("status").stdout, live("lag", "--json", status=None).stdout]
     assert all(before)
+    with postgres.frozen():
+        assert site.get("/v1/ads", query="not seen either").json["ads"]
+        assert answers() == before
+        assert site.get("/v1/keywords", seed="never asked").problem == (503, "database-away")
     postgres.kill()
-    site.worker.wait_for_log("Answering from memory")
+    site.worker.wait_for_log("Answering from memory. Cannot")
     assert answers() == before
     assert site.get("/v1/ads", query="never seen").json["ads"]
     assert site.get("/v1/keywords", seed="never asked").problem == (503, "database-away")
