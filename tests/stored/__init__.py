@@ -1,0 +1,1 @@
+"""Small databases as past releases wrote them, which every later version must open whole."""
