@@ -72,8 +72,6 @@ def _report(log: Log) -> None:
     if log.layout.format is Format.TABLE and (ignored := log.layout.ignored()):
         note(f"{name}: ignored the columns {', '.join(ignored)}. --columns can put them to use.")
     if "kind" in log.layout.roles and tally.passed_over:
-        note(
-            f"{name}: {tally.passed_over:,} rows are of a kind that is neither a search nor a click. See --columns kind=."
-        )
+        note(f"{name}: {tally.passed_over:,} rows are neither searches nor clicks by their kind. See --columns kind=.")
     for refused in tally.refused.values():
         note(f"{name}: {refused}")

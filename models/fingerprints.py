@@ -17,4 +17,5 @@ def fingerprint(text: str) -> int:
 
 def fingerprints(texts: "pl.Series") -> npt.NDArray[np.int64]:
     """`fingerprint` for a column without nulls."""
-    return np.fromiter(map(xxh3_64_intdigest, texts.cast(bytes).to_list()), np.uint64, len(texts)).view(np.int64)
+    encoded = texts.cast(bytes).to_list()  # type: ignore[arg-type]
+    return np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(texts)).view(np.int64)

@@ -35,7 +35,8 @@ class Page(NamedTuple):
     def matching(self, prints: Prints) -> pl.DataFrame:
         starts, ends = np.searchsorted(self.prints, prints), np.searchsorted(self.prints, prints, side="right")
         lengths = ends - starts
-        return self.entries[np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())]
+        places: Prints = np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+        return self.entries[places]
 
 
 class _Held(NamedTuple):

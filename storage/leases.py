@@ -25,7 +25,9 @@ def acquire(conn: sa.Connection, name: str, holder: str, deceased: str = "") -> 
     terms = {"holder": holder, "expires": now(conn) + SECONDS}
     upsert = insert(conn, leases).values(name=name, epoch=1, **terms)
     free = (leases.c.expires < now(conn)) | (leases.c.holder == deceased)
-    upsert = upsert.on_conflict_do_update(index_elements=["name"], set_={"epoch": leases.c.epoch + 1, **terms}, where=free)
+    upsert = upsert.on_conflict_do_update(
+        index_elements=["name"], set_={"epoch": leases.c.epoch + 1, **terms}, where=free
+    )
     epoch = conn.scalar(upsert.returning(leases.c.epoch))
     return None if epoch is None else Lease(name, epoch)
 

@@ -12,7 +12,7 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def key(name: str, kind: sa.types.TypeEngine[str] | type[sa.Integer] = KEY) -> sa.Column[object]:
-    return sa.Column(name, kind, primary_key=True, autoincrement=False)  # type: ignore[arg-type]
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
 def required(name: str, kind: object) -> sa.Column[object]:

@@ -17,7 +17,7 @@ class Sizes(msgspec.Struct):
     clicked_ads: int
     catalogue: int
     unlisted_ads: int
-    """Clicked ads that the catalogue does not name. Once it lists an active ad, they need `partial_catalogue` to rank."""
+    """Clicked ads that the catalogue lacks. Once it lists an active ad, they need `partial_catalogue` to rank."""
     seeds: int
     inbox_events: int
     waiting_for_search: int

@@ -77,14 +77,6 @@ def _examples(conn: sa.Connection, cause: str, count: int) -> list[Example]:
     columns = sa.select(*dead_letters.c["refused", "topic", "partition", "offset", "line", "detail"], start)
     newest = columns.where(dead_letters.c.cause == cause, _PENDING).order_by(dead_letters.c.id.desc()).limit(count)
     return [
-        Example(
-            datetime.fromtimestamp(int(refused), UTC),
-            topic,
-            partition,
-            offset,
-            line,
-            detail,
-            (value or b"").decode(errors="backslashreplace"),
-        )
-        for refused, topic, partition, offset, line, detail, value in conn.execute(newest)
+        Example(datetime.fromtimestamp(int(row[0]), UTC), *row[1:6], (row[6] or b"").decode(errors="backslashreplace"))
+        for row in conn.execute(newest)
     ]

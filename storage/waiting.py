@@ -28,7 +28,8 @@ def count(conn: sa.Connection) -> int:
 
 def since(conn: sa.Connection) -> float | None:
     """The fold's uptime when the oldest began to wait."""
-    return conn.scalar(sa.select(sa.func.min(waiting.c.uptime)))
+    oldest: float | None = conn.scalar(sa.select(sa.func.min(waiting.c.uptime)))
+    return oldest
 
 
 def for_searches(conn: sa.Connection, query_ids: pl.Series) -> pl.DataFrame:

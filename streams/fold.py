@@ -47,6 +47,7 @@ class Fold:
         self._window_seconds = options.window_minutes * 60
         self._ticked = time.monotonic()
         self._retention = Retention(db, lease, options.retention_days)
+        self._totals: graph.Totals
         self._load()
         self._uptime = self._expired_at = self._totals.uptime
 

@@ -38,7 +38,7 @@ def tail(
     wanted = (record for record in records if key is None or _text(record.key) in (key, normalise(key)))
     for record in islice(wanted, limit):
         if chosen is Topic.DEAD_LETTERS:
-            value = {name: _text(text) for name, text in record.headers} | {"value": _text(record.value)}
+            value: Any = {name: _text(text) for name, text in record.headers} | {"value": _text(record.value)}
         else:
             value = record.value and msgspec.json.decode(record.value)
         if settings.as_json:

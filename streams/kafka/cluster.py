@@ -104,12 +104,19 @@ class Cluster:
     def producer(self, **options: Any) -> "KafkaProducer":
         from kafka import KafkaProducer
 
-        return self._connect(KafkaProducer, {"acks": "all", "compression_type": "lz4", **options})
+        return self._connect(
+            KafkaProducer, {"acks": "all", "compression_type": "lz4", "allow_auto_create_topics": False, **options}
+        )
 
     def _connect(self, client: Any, options: dict[str, Any]) -> Any:
         from kafka.errors import KafkaError
 
-        shared = {"bootstrap_servers": self.broker.split(","), "client_id": "adtide", "bootstrap_timeout_ms": 5_000}
+        shared = {
+            "bootstrap_servers": self.broker.split(","),
+            "client_id": "adtide",
+            "bootstrap_timeout_ms": 5_000,
+            "reconnect_backoff_max_ms": 1_000,
+        }
         began = time.time()
         try:
             return client(**shared | self.security.client_options() | options)

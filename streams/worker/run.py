@@ -93,6 +93,7 @@ async def _serve(db: Database, cluster: Cluster, options: StreamOptions, jobs: S
         if running.done():
             running.result()
     finally:
+        running.cancel()
         leaving = asyncio.create_task(app.faust.stop())
         await asyncio.gather(*(driver.close() for driver in drivers), asyncio.wait([leaving], timeout=_LEAVING_SECONDS))
     log.info("Stopped.")
