@@ -82,10 +82,12 @@ def delete(conn: sa.Connection, table: sa.Table, keys: pl.DataFrame) -> None:
     """Deletes the rows that `fetch` would find."""
     if keys.is_empty():
         return
-    source = "json_each(?) k" if is_sqlite(conn) else _unnest(table, keys)
-    chosen = f"SELECT {', '.join(_key_values(conn, keys))} FROM {source}"
+    head = f'DELETE FROM "{table.name}" WHERE ({_names(keys.columns)})'
+    if is_sqlite(conn):  # for an IN, it would search by the first column alone, and scan the rest
+        conn.exec_driver_sql(f"{head} = ({','.join('?' * keys.width)})", keys.rows())
+        return
     for parameters in _key_parameters(conn, keys):
-        conn.exec_driver_sql(f'DELETE FROM "{table.name}" WHERE ({_names(keys.columns)}) IN ({chosen})', parameters)
+        conn.exec_driver_sql(f"{head} IN (SELECT * FROM {_unnest(table, keys)})", parameters)
 
 
 def select(conn: sa.Connection, statement: sa.Select[Any]) -> pl.DataFrame:

@@ -1,10 +1,12 @@
 import random
+from contextlib import closing
 
 import polars as pl
 import pytest
 import sqlalchemy as sa
 
 from storage import bulk, schema
+from storage.database import Database
 
 TEXTS = [
     "",
@@ -25,6 +27,17 @@ TEXTS = [
     "7",
     "Z",
 ]
+
+
+def test_sqlite_deletes_by_the_whole_key_however_many_rows_share_its_start(sqlite_url):
+    rows = pl.DataFrame({"topic": "rankings", "key": [f"query {number}" for number in range(5_000)], "sent": 0.0})
+    with closing(Database.open(sqlite_url, create=True)) as db, db.write() as conn:
+        bulk.upsert(conn, schema.published, rows)
+        instructions = []
+        conn.connection.set_progress_handler(lambda: instructions.append(1), 1)
+        bulk.delete(conn, schema.published, rows["topic", "key"].head(2))
+        assert len(instructions) < 500
+        assert conn.scalar(sa.select(sa.func.count()).select_from(schema.published)) == 4_998
 
 
 def test_any_text_comes_back_as_it_went_in(db):
