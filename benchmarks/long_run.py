@@ -38,7 +38,7 @@ SMALL_CACHES = {
 
 
 class Gauge(threading.Thread):
-    """Samples a worker's memory twice a second."""
+    """Samples a worker's memory every two seconds: reading it is not cheap."""
 
     def __init__(self, worker):
         super().__init__(daemon=True)
@@ -53,7 +53,7 @@ class Gauge(threading.Thread):
                 sizes = Counter({name: process.memory_full_info().pss >> 20 for name, process in named.items()})
                 self.totals.append(sizes.total())
                 self.peaks |= sizes
-            time.sleep(0.5)
+            time.sleep(2)
 
     def take(self):
         """The mean and the peak in MB since the last call."""

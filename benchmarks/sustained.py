@@ -79,8 +79,8 @@ def main():
     ):
         db, worker = Database.open(cli.settings["db"], create=True), cli.worker(http=f"{HOST}:{free_port()}")
         worker.wait_until(lambda: cli.json("lag", status=None)["state"] == "ok")
-        time.sleep(5)  # the children finish loading
-        idle, gauge, rows = shares(worker, lambda: time.sleep(10)), Gauge(worker), []
+        time.sleep(15)  # the children finish loading, and the timers slow down
+        idle, gauge, rows = shares(worker, lambda: time.sleep(30)), Gauge(worker), []
         gauge.start()
 
         def load():

@@ -1,18 +1,15 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-import fcntl
-import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from models.errors import UserError
-from storage import leases, migrations
+from storage import leases, migrations, sqlite_file
 from storage.leases import Lease
 
 __all__ = ["PATIENCE", "Connection", "DataRefusedError", "Database", "DatabaseAwayError"]
@@ -37,8 +34,6 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_idle": "10",
     "tcp_user_timeout": "30000",
 }
-# A power cut can undo the last commits, but their offsets go with them, so the events are read again.
-_SQLITE_PRAGMAS = ("synchronous = NORMAL", "cache_size = -32768", "journal_size_limit = 268435456")
 
 
 class DatabaseAwayError(UserError):
@@ -60,7 +55,7 @@ class Database:
             self.url, isolation_level="AUTOCOMMIT", connect_args=arguments, hide_parameters=True, max_overflow=32
         )
         if self.file:
-            sa.event.listen(self._engine, "connect", _tune_sqlite)
+            sa.event.listen(self._engine, "connect", sqlite_file.tune)
 
     @classmethod
     def open(cls, url: str, *, create: bool = False) -> "Database":
@@ -88,7 +83,7 @@ class Database:
     def write(self, lease: Lease | None = None) -> Iterator[Connection]:
         """A transaction that commits at the end. Given a lease, it runs only if nobody has taken that over."""
         begin = "BEGIN IMMEDIATE" if self.file else _POSTGRESQL_LEASED if lease else _POSTGRESQL_WRITE
-        with self._turn() if self.file else nullcontext(), self._transaction(begin) as conn:
+        with self._turn(self.file) if self.file else nullcontext(), self._transaction(begin) as conn:
             began = time.monotonic()
             if lease:
                 leases.renew(conn, lease)
@@ -121,23 +116,20 @@ class Database:
             raise DatabaseAwayError(f"Cannot use the database at {self}: {reason}") from error
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """SQLite's waiting writers poll, and starve behind a busy one. The kernel's file lock wakes them at once."""
+    def _turn(self, file: Path) -> Iterator[None]:
         try:
-            lock = os.open(f"{self.file}-lock", os.O_CREAT | os.O_RDWR, 0o600)
+            turn = sqlite_file.take_turn(file)
         except OSError as error:
             raise DatabaseAwayError(f"Cannot use the database at {self}: {error.strerror}") from error
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with turn:
             yield
-        finally:
-            os.close(lock)
+        sqlite_file.checkpoint_if_due(file)
 
     def _migrate(self) -> None:
         if self.file:
-            with self._turn():
+            with self._turn(self.file):
                 self.file.touch(mode=0o600)
-                with self._transaction("PRAGMA page_size = 8192") as conn:
+                with self._transaction(f"PRAGMA page_size = {sqlite_file.PAGE_BYTES}") as conn:
                     conn.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.write() as conn:
             migrations.upgrade(conn)
@@ -155,8 +147,3 @@ def _parse(text: str) -> sa.URL:
     if backend == "sqlite" and url.database and url.database != ":memory:":
         return sa.URL.create("sqlite", database=str(Path(url.database).expanduser().resolve()))
     raise UserError(f"adtide keeps its state in a SQLite file or in PostgreSQL. {hint}")
-
-
-def _tune_sqlite(connection: Any, _record: object) -> None:
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")

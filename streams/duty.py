@@ -24,6 +24,9 @@ class Learner(Duty, Protocol):
     topics: ClassVar[Sequence[Topic]]
     """Where its answers go. Between steps, the worker publishes the keys marked in `storage.outbox` for these."""
 
+    keys_at_once: ClassVar[int]
+    """How many answers it can make in a fraction of a second."""
+
     def answers(self, topic: Topic, keys: Sequence[str]) -> Sequence[Answer | None]:
         """The present answer for each key. None withdraws the key with a tombstone."""
 

@@ -36,6 +36,7 @@ _TIDY_SECONDS = 5.0
 
 class AdsLearner:
     topics: ClassVar[Sequence[Topic]] = (Topic.RANKINGS, Topic.USER_RANKINGS)
+    keys_at_once: ClassVar[int] = 2_500
 
     def __init__(self, db: Database, lease: Lease, options: AdsOptions) -> None:
         self._db, self._lease, self._options = db, lease, options

@@ -23,7 +23,9 @@ from streams.options import Topic
 
 log = logging.getLogger(__name__)
 
-_LINGER = 0.08  # under steady traffic, seconds between fetches: a transaction for each record would fill a core
+# A batch has a fixed cost in every stage, so fetches are spaced out, and the more so the more work there is.
+_LINGER, _LONGEST_LINGER = 0.08, 0.5
+_BUSY_BYTES_A_SECOND = 1_000_000  # about 8,000 events
 _LARGE_FETCH_BYTES = 1 << 20
 _CHECK_EVERY = 5.0
 _CONSUMER_OPTIONS = {
@@ -49,7 +51,7 @@ class Feed:
         self._assignment: frozenset[TopicPartition] | None = None
         self._next: dict[TopicPartition, int] = {}
         self._copied: Mapping[TopicPartition, int] = {}
-        self._checked = self._next_fetch = 0.0
+        self._checked = self._fetched = self._next_fetch = 0.0
         self._idle = True
 
     def connect(self) -> None:
@@ -86,8 +88,7 @@ class Feed:
             Batch(tuple(at), starts[at], end, fetched.get(at, ())) for at, end in ends.items() if end != starts[at]
         ]
         self._idle = not batches
-        if batches and sum(map(_size, fetched.values())) < _LARGE_FETCH_BYTES:
-            self._next_fetch = time.monotonic() + _LINGER
+        self._space_out(sum(map(_size, fetched.values())))
         return batches
 
     async def copy_offsets(self) -> None:
@@ -103,6 +104,13 @@ class Feed:
                 self._copied = folded
             except (errors.KafkaError, TimeoutError) as error:
                 log.debug("The group's offsets were not copied: %r", error)
+
+    def _space_out(self, size: int) -> None:
+        """After a large fetch, more is likely to be waiting."""
+        last, self._fetched = self._fetched, time.monotonic()
+        if not self._idle and size < _LARGE_FETCH_BYTES:
+            load = size / max(self._fetched - last, _LINGER) / _BUSY_BYTES_A_SECOND
+            self._next_fetch = self._fetched + max(_LINGER, _LONGEST_LINGER * min(load, 1))
 
     async def _position(self) -> frozenset[TopicPartition]:
         """Seeks after a rebalance or a rewind, and when idle, in case Faust has dropped the last fetch."""

@@ -21,7 +21,6 @@ from streams.options import StreamOptions, Topic
 
 log = logging.getLogger(__name__)
 
-_KEYS_AT_ONCE = 500
 _LEAST_TURN = 0.2  # seconds for publishing after each step; a longer step earns as long a turn
 _BACKFILL_PAUSE = 3.0
 _LONGEST_HOLD = 600.0
@@ -62,7 +61,7 @@ class Publishing:
         while due := self._due(behind):
             for topic, keys in due.items():
                 self._send(producer, topic, keys)
-            if all(keys.height < _KEYS_AT_ONCE for keys in due.values()):
+            if all(keys.height < self._learner.keys_at_once for keys in due.values()):
                 break
             if time.monotonic() > until:
                 return True
@@ -96,7 +95,7 @@ class Publishing:
                     continue
                 least = self._least_urgency(first, behind, graph.totals(conn).last_backfill or 0)
                 if first[0] <= least:
-                    found[topic] = outbox.next_due(conn, topic, least, _KEYS_AT_ONCE)
+                    found[topic] = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
         return found
 
     def _least_urgency(self, first: tuple[Urgency, float], behind: bool, last_backfill: float) -> Urgency:

@@ -32,6 +32,7 @@ _PAUSE_FOR_LITTLE = 5
 
 class KeywordsLearner:
     topics: ClassVar[Sequence[Topic]] = (Topic.KEYWORDS,)
+    keys_at_once: ClassVar[int] = 200
 
     def __init__(self, db: Database, lease: Lease, options: KeywordOptions) -> None:
         self._db, self._lease, self._options = db, lease, options

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _EVERY = 2.0
 _SAMPLING_SHARE = 0.02  # of a core: counting the due answers takes longer when millions are due
 _THIN_EVERY = 60.0
+_RARELY = 8.0  # for samples while nothing moves, and for memory
 
 
 class Monitor:
@@ -30,7 +31,9 @@ class Monitor:
 
     def __init__(self, db: Database, cluster: Cluster, roles: Sequence[str]) -> None:
         self._db, self._roles, self._probe = db, roles, Probe(cluster)
-        self._thinned = 0.0
+        self._thinned = self._weighed = self._resting_until = 0.0
+        self._memory = 0
+        self._marks: object = None
 
     def start(self) -> None:
         with self._db.write() as conn:
@@ -40,17 +43,24 @@ class Monitor:
             threading.Thread(target=_repeat, args=(work, core_share), daemon=True).start()
 
     def _beat(self) -> None:
-        memory = sum(map(_resident_bytes, [psutil.Process(), *psutil.Process().children()]))
+        if time.monotonic() > self._weighed + _RARELY:
+            self._memory = sum(map(_resident_bytes, [psutil.Process(), *psutil.Process().children()]))
+            self._weighed = time.monotonic()
         with self._db.write() as conn:
-            workers.beat(conn, holder_name(), self._roles, memory)
+            workers.beat(conn, holder_name(), self._roles, self._memory)
 
     def _sample(self) -> None:
+        if time.monotonic() < self._resting_until:
+            return
         with self._db.read() as conn:
             if any(each.time > time.time() - _EVERY for each in samples.since(conn, time.time())):
                 return  # another worker has taken this one
             quality = reports.read(conn).learner
         seen = self._probe.look(self._db)
         lag, totals = judge(seen), seen.progress.totals
+        if seen.marks == self._marks and lag.state is State.OK:
+            self._resting_until = time.monotonic() + _RARELY - _EVERY
+        self._marks = seen.marks
         figures: dict[str, float | None] = {
             "searches": totals.searches,
             "clicks": totals.clicks,

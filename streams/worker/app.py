@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -20,12 +21,16 @@ from streams.worker.driver import Driver
 
 log = logging.getLogger(__name__)
 
+_QUIET_AFTER = 10.0
+_QUIET_TIMER = 1.5
+
 
 class WorkerApp:
     def __init__(
         self, db: Database, cluster: Cluster, options: StreamOptions, drivers: Sequence[Driver], datadir: str
     ) -> None:
         self._drivers = {driver.job.name: driver for driver in drivers}
+        self._busy_at = time.monotonic()
         ingests = FOLD in self._drivers
         self.faust = faust.App(
             cluster.group,
@@ -45,7 +50,7 @@ class WorkerApp:
             self._add_ingest(Ledger(db, cluster, options), cluster)
             self._add_dead_letters(DeadLetterOffice(db, cluster, options))
         for name, driver in self._drivers.items():
-            self._task(partial(driver.drive, partial(self._wake, *(LEARNERS if name == FOLD else ()))))
+            self._task(partial(driver.drive, partial(self._wake, *(LEARNERS if name == FOLD else ())), self._slowed))
 
     async def run(self) -> None:
         """Returns only by raising what crashed the app."""
@@ -81,7 +86,13 @@ class WorkerApp:
 
         self._timer(1, send)
 
+    def _slowed(self, seconds: float) -> float:
+        """The worker that holds the fold hears of all events, so its timers can run slowly while there are none."""
+        folds = FOLD in self._drivers and self._drivers[FOLD].outcome is not Outcome.STANDBY
+        return _QUIET_TIMER if folds and time.monotonic() > self._busy_at + _QUIET_AFTER else seconds
+
     def _wake(self, *names: str) -> None:
+        self._busy_at = time.monotonic()
         for name in self._drivers.keys() & names:
             self._drivers[name].wake()
 
@@ -90,7 +101,7 @@ class WorkerApp:
             while True:
                 with suppress(DatabaseAwayError, BrokerAwayError):  # the next round tries again
                     await work()
-                await asyncio.sleep(seconds)
+                await asyncio.sleep(self._slowed(seconds))
 
         self._task(repeat)
 

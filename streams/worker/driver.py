@@ -16,6 +16,7 @@ from streams.worker.child import Job, Outcome
 log = logging.getLogger(__name__)
 
 _TIMER = 0.5  # without a wake-up, this is how soon work that another worker has left is seen
+_STANDBY_TIMER = 1.0
 _HUNG_AFTER = 900.0
 _LONGEST_BACKOFF = 30.0
 _SOUND_AFTER = 15.0  # a child that lived this long did not fail at its start
@@ -42,13 +43,13 @@ class Driver:
         assert self._process.stdin
         self._process.stdin.write(pickle.dumps(self.job))
 
-    async def drive(self, after_work: Callable[[], None]) -> None:
-        """Ticks a spawned child for ever."""
+    async def drive(self, after_work: Callable[[], None], slowed: Callable[[float], float]) -> None:
+        """Ticks a spawned child for ever. `slowed` may lengthen its timer."""
         backoff = 0.25
         while True:
             started = time.monotonic()
             with suppress(ConnectionError, asyncio.IncompleteReadError, TimeoutError):
-                await self._tick_until_failure(after_work)
+                await self._tick_until_failure(after_work, slowed)
             self.outcome = Outcome.STANDBY
             status = await self._end()
             if self._closed:
@@ -76,7 +77,7 @@ class Driver:
                 self._process.kill()
             return await self._process.wait()
 
-    async def _tick_until_failure(self, after_work: Callable[[], None]) -> None:
+    async def _tick_until_failure(self, after_work: Callable[[], None], slowed: Callable[[float], float]) -> None:
         assert self._process
         ticks, replies = self._process.stdin, self._process.stdout
         assert ticks
@@ -89,7 +90,8 @@ class Driver:
             if self.outcome is Outcome.MORE:
                 after_work()
             elif self.outcome is Outcome.STANDBY:
-                await asyncio.sleep(2 * _TIMER)
+                await asyncio.sleep(_STANDBY_TIMER)
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken.wait(), _TIMER)
+                    async with asyncio.timeout(slowed(_TIMER)):
+                        await self._woken.wait()

@@ -24,7 +24,9 @@ _SMALL = {"keywords__topics": 4, "ads__clstm__embedding_size": 4, "ads__clstm__c
 def fill(url, folder):
     """What the database then holds and answers."""
     simulator = Simulator(1, Sizes(markets=2, brands=3, queries=60, users=20), click_rate=1)
-    (folder / "log.jsonl").write_bytes(to_json_lines(simulator.events(600)))
+    long_tail = [{"query": "cheap red tent", "user": f"u{number}"} for number in range(3)]
+    lines = to_json_lines(simulator.events(600)) + "\n".join(map(json.dumps, long_tail)).encode()
+    (folder / "log.jsonl").write_bytes(lines)
     cli = Cli(folder, db=url, **_SMALL)
     cli("learn", "log.jsonl")
     cli("forget", FORGOTTEN)
@@ -36,7 +38,7 @@ def fill(url, folder):
             catalogue.watch(conn, {"tent": True})
             dead_letters.add(conn, [DeadLetter("adtide.queries", 0, 7, 1, None, b"{", "broken-json", "cut off")])
             conn.exec_driver_sql("UPDATE leases SET holder = 'stored:1', expires = 0")
-        asked = {"query": simulator.world.queries[0], "seed": simulator.world.markets[0].brands[0]}
+        asked = {"query": simulator.world.queries[0], "seed": "tent"}
         rows = {view: sorted([*key, count] for key, count in counts.items()) for view, counts in views(db).items()}
         return {"asked": asked, "answers": answers(db, **asked), "views": rows}
 

@@ -19,6 +19,7 @@ class Lists:
     """A learner whose answers the test sets."""
 
     topics = (Topic.KEYWORDS,)
+    keys_at_once = 500
 
     def __init__(self, **reasons):
         self.reasons = reasons
@@ -123,7 +124,7 @@ def test_history_waits_for_the_backfill_to_pause_and_live_answers_do_not(db, pub
 
 
 def test_a_refresh_keeps_to_its_rate(db, publishing, monkeypatch):
-    monkeypatch.setattr(publisher, "_KEYS_AT_ONCE", 2)
+    monkeypatch.setattr(Lists, "keys_at_once", 2)
     duty = publishing(Lists(**dict.fromkeys("abcde", "x")), refresh_rate=0.001)
     mark(db, list("abcde"), Urgency.REFRESH)
     duty.step()

@@ -42,7 +42,8 @@ def test_replay_waits_for_a_group_with_members_until_its_offsets_move_or_it_leav
     with closing(
         KafkaConsumer(topic, bootstrap_servers=broker, group_id=cluster.group, enable_auto_commit=False)
     ) as member:
-        [partition] = wait_until(lambda: member.poll(50) is None or member.assignment())
+        wait_until(lambda: member.partitions_for_topic(topic))  # or it would join with nothing to assign
+        [partition] = wait_until(lambda: member.poll(500) is None or member.assignment())
         replay.start()
         wait_until(lambda: notices)
         assert len(read(broker, topic)) == 2

@@ -61,7 +61,7 @@ def test_a_user_who_is_forgotten_after_learn_is_a_stranger_to_every_model(cli, s
         for user in (ANN, BOB)
     ]
     log.write_text("\n".join(map(json.dumps, clicks)))
-    cli.settings |= {"db": sqlite_url, "ads__clstm__fit_examples": 100}
+    cli.settings |= {"db": sqlite_url, "ads__clstm__fit_examples": 100, "ads__judging_clicks": 10}
     cli("learn", log, "--only", "ads")
     with closing(Database.open(sqlite_url)) as db:
         assert {"snapshot_chunks", "ad_samples"} <= traces(db, ANN)
