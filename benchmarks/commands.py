@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from adtide.output import print_table
+from adtide.output import note, print_table
 from benchmarks.logs import adtide
 from benchmarks.producing import long_tail
 
@@ -47,7 +47,9 @@ def measure(shape, rows):
             adtide("ads", query, *home),
             adtide("keywords", query.split()[0][:12], *home),
         ]
-    return shape, rows, *(run.seconds for run in runs), max(run.peak_mb for run in runs)
+    row = shape, rows, *(round(run.seconds, 2) for run in runs), max(run.peak_mb for run in runs)
+    note(str(row))
+    return row
 
 
 def main():

@@ -1,7 +1,8 @@
 """Kafka to committed graph: adtide beside Quix Streams and stock Faust, on a real broker and simulated events.
 
 The events are on the topics beforehand. The clock runs from when a contender's consumer group has its partitions
-until the last event is committed, and the three views must then equal those of every other contender.
+until the last event is committed, and the three views must then equal those of every other contender. Stock
+Faust reads only the first twentieth of the events, so only its totals are checked.
 """
 
 import argparse

@@ -27,11 +27,12 @@ from tests.rig.cli import Cli
 from tests.rig.postgres import Postgres
 
 STAGES = 10
-SEARCHES_AT_ONCE = 50_000
-EVENTS_AHEAD = 300_000
+SEARCHES_AT_ONCE = 150_000
+EVENTS_AHEAD = 400_000
 SMALL_CACHES = {
     "ads__cache_mb": 32,
     "ads__max_rows": 1_000_000,
+    "keywords__max_queries": 200_000,
     "stream__window_ids": 2_000_000,
     "stream__journal_mb": 64,
 }

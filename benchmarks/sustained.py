@@ -67,6 +67,12 @@ def shares(worker, work):
     return {name: 100 * (used - before[name]) / elapsed for name, used in cpu_seconds(worker).items()}
 
 
+def timed(cli, arguments):
+    started = time.monotonic()
+    cli(*arguments, status=None)
+    return time.monotonic() - started
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rate", type=int, default=10_000)
@@ -89,10 +95,13 @@ def main():
                     rows.append(row | {"peak MB": gauge.take()[1]})
 
         busy = shares(worker, load)
+        asks = ("status",), ("lag",), ("keywords", "running shoes"), ("ads", "running shoes")
+        commands = [(ask[0], statistics.median(timed(cli, ask) for _ in range(3))) for ask in asks]
         with db.read() as conn:
             ads = reports.read(conn)
     print_table(list(rows[0]), [list(row.values()) for row in rows], "Median seconds behind")
     print_table(("Process", "% of a core, loaded", "idle"), [(name, busy[name], idle[name]) for name in busy])
+    print_table(("Command", "Seconds"), commands, "Straight afterwards, beside the worker")
     print(f"Clicks sampled for the blend: {ads.learner.sampled_share:.1%}. cLSTM versions: {ads.model or 0}.")
 
 

@@ -52,7 +52,12 @@ class Database:
         # The driver starts no transactions, so that `read` and `write` can choose their kind.
         arguments = {"timeout": 60} if self.file else {}
         self._engine = sa.create_engine(
-            self.url, isolation_level="AUTOCOMMIT", connect_args=arguments, hide_parameters=True, max_overflow=32
+            self.url,
+            isolation_level="AUTOCOMMIT",
+            connect_args=arguments,
+            hide_parameters=True,
+            max_overflow=32,
+            pool_use_lifo=True,
         )
         if self.file:
             sa.event.listen(self._engine, "connect", sqlite_file.tune)

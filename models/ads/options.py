@@ -20,7 +20,7 @@ class AdsOptions:
     half_life_days: float = 90.0
     """The event time in which a click loses half its weight."""
 
-    cache_mb: int = 256
+    cache_mb: int = 128
     """The memory that each ranking process gives to counts; the rest stays in SQL."""
     max_rows: int = 20_000_000
     """Queries, words, word pairs and users with counts in SQL. Past it, those untouched for longest go."""

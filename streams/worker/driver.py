@@ -20,6 +20,13 @@ _STANDBY_TIMER = 1.0
 _HUNG_AFTER = 900.0
 _LONGEST_BACKOFF = 30.0
 _SOUND_AFTER = 15.0  # a child that lived this long did not fail at its start
+# Left alone, polars's allocator and glibc's keep what the largest batch needed, in every child at once.
+_THRIFTY_ALLOCATORS = {
+    "_RJEM_MALLOC_CONF": "background_thread:true,muzzy_decay_ms:0",
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 class Driver:
@@ -38,7 +45,7 @@ class Driver:
             *(sys.executable, "-P", "-m", child.__name__, self.job.name),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={**_THRIFTY_ALLOCATORS, **os.environ} | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         assert self._process.stdin
         self._process.stdin.write(pickle.dumps(self.job))
