@@ -1,9 +1,12 @@
 """What several busy processes need around one SQLite file: fair turns to write, and checkpoints that hold nobody up."""
 
+from __future__ import annotations
+
 import fcntl
 import os
 import sqlite3
 import threading
+import time
 from contextlib import closing, suppress
 from io import FileIO
 from pathlib import Path
@@ -12,10 +15,12 @@ from typing import Any
 PAGE_BYTES = 4096  # most batches change one row of a page, so a larger page is only more to write
 
 _LOG_BYTES = 128 << 20
+_READERS_SECONDS = 0.25
+_RETRY_SECONDS = 2.0
 # A power cut can undo the last commits, but their offsets go with them, so the events are read again.
 _PRAGMAS = (
     "synchronous = NORMAL",
-    "cache_size = -32768",
+    "cache_size = -8192",  # any other process's commit empties it
     "wal_autocheckpoint = 0",
     f"journal_size_limit = {_LOG_BYTES}",
 )
@@ -41,14 +46,27 @@ def checkpoint_if_due(file: Path) -> None:
     """SQLite would copy its log into the database as part of a commit, while every other writer waits."""
     with suppress(OSError):  # also when another checkpoint is under way
         if Path(f"{file}-wal").stat().st_size > _LOG_BYTES:
-            threading.Thread(target=_checkpoint, args=(file, take_turn(file, "checkpoint", fcntl.LOCK_NB))).start()
+            lock = take_turn(file, "checkpoint", fcntl.LOCK_NB)
+            threading.Thread(target=_checkpoint, args=(file, lock), daemon=True).start()
 
 
 def _checkpoint(file: Path, lock: FileIO) -> None:
     """The log starts again only once all of it is copied, so the last of it is copied in a writer's turn."""
-    with lock, suppress(OSError, sqlite3.Error), closing(sqlite3.connect(file)) as connection:  # a later commit retries
-        tune(connection)
-        for _ in range(2):
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-        with take_turn(file):
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+    with lock:
+        held_up = True
+        with suppress(OSError, sqlite3.Error), _connect(file) as copier, _connect(file) as reader:
+            tune(copier)
+            for _ in range(2):
+                # Before 3.51.3, SQLite can lose commits if the log starts again just as a checkpoint begins (its
+                # "WAL-reset bug"). An open reader either keeps the log from starting again, or the copying from it.
+                reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
+                copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                reader.rollback()
+            with take_turn(file):
+                [(held_up, _, _)] = copier.execute("PRAGMA wal_checkpoint(RESTART)")
+        if held_up:  # by a long read, which the writers should not wait for again at once
+            time.sleep(_RETRY_SECONDS)
+
+
+def _connect(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(file, timeout=_READERS_SECONDS))

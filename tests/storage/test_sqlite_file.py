@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -19,3 +20,19 @@ def test_the_log_is_copied_in_the_background_and_starts_again(sqlite_url, monkey
 
         wait_until(log_is_short_after_a_write)
         assert db.file.stat().st_size > 4 << 20
+
+
+def test_checkpoints_among_busy_writers_and_readers_lose_no_commit(sqlite_url, monkeypatch):
+    monkeypatch.setattr(sqlite_file, "_LOG_BYTES", 0)
+    with closing(Database.open(sqlite_url, create=True)) as db, ThreadPoolExecutor(3) as threads:
+
+        def count(number):
+            with db.write() as conn:
+                state.put(conn, f"row {number}", "x" * 5_000)
+            with db.read() as conn:
+                return len(state.get(conn, f"row {number}", str))
+
+        assert set(threads.map(count, range(600))) == {5_000}
+        with db.read() as conn:
+            assert conn.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+            assert conn.exec_driver_sql("SELECT count(*) FROM state WHERE name LIKE 'row %'").scalar() == 600
