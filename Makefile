@@ -16,7 +16,7 @@ demo: kafka-prerequisites install
 	@$(BIN)/adtide demo $(ARGS)
 
 test: kafka-prerequisites .venv/has-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
