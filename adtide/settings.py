@@ -89,8 +89,10 @@ class Settings(BaseSettings):
         return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, _config_file())
 
     def private_home(self) -> Path:
-        """The home, made if need be, for its owner alone."""
+        """The home, made if need be, for its owner alone. One that holds other files stays open, and ours are not."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.home.stat().st_uid == os.getuid() and not any(self.home.iterdir()):
+            self.home.chmod(0o700)
         return self.home
 
     def database_url(self, *, create: bool = False) -> str:

@@ -56,6 +56,14 @@ groups:
         labels: {severity: warning}
         annotations: {summary: An input has been silent for 15 minutes.}
 
+      - alert: AdtideNoClickEver
+        expr: |
+          max by (job) (adtide_last_event_timestamp_seconds{kind="search"})
+          unless max by (job) (adtide_last_event_timestamp_seconds{kind="click"})
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Live searches are counted, but no live click ever was."}
+
       - record: job:adtide_clicks_per_search:rate15m
         expr: |
           max by (job) (rate(adtide_clicks_total[15m])) / (max by (job) (rate(adtide_searches_total[15m])) > 1)

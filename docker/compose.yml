@@ -55,7 +55,7 @@ services:
       start_period: 60s
 
   postgres:
-    image: postgres:17
+    image: postgres:15
     environment:
       POSTGRES_USER: adtide
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in docker/.env}

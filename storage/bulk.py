@@ -1,4 +1,4 @@
-"""Whole frames into and out of tables, with a few statements and no Python loop over rows."""
+"""Whole frames into and out of tables, with as few statements as each database allows."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 ADD = "{old} + {new}"
 KEEP = "{old}"
 LEAST = "CASE WHEN {old} <= {new} THEN {old} ELSE {new} END"
-GREATEST = "CASE WHEN {old} >= {new} THEN {old} ELSE {new} END"
 
 _DTYPES: dict[type, pl.DataType] = {
     str: pl.String(),

@@ -65,7 +65,7 @@ def mark(
     bulk.upsert(conn, due, rows, {"urgency": bulk.LEAST, "since": earliest, "marks": bulk.ADD})
 
 
-def mark_published(conn: sa.Connection, topic: str, urgency: Urgency = Urgency.REFRESH) -> None:
+def mark_all(conn: sa.Connection, topic: str, urgency: Urgency = Urgency.REFRESH) -> None:
     """Marks every key that has an answer on the topic."""
     marks = sa.literal(int(urgency)), sa.literal(time.time()), sa.literal(1)
     rows = sa.select(published.c.topic, published.c.key, *marks).where(published.c.topic == str(topic))
@@ -82,6 +82,19 @@ def first_due(conn: sa.Connection, topic: str) -> tuple[Urgency, float] | None:
     """The urgency of the key that is next, and since when it is due."""
     found = conn.execute(_FIRST, {"topic": str(topic)}).first()
     return found and (Urgency(found.urgency), found.since)
+
+
+def oldest(conn: sa.Connection, topic: str, urgency: Urgency) -> float | None:
+    """Since when a key of this urgency has been due."""
+    since: float | None = conn.scalar(
+        sa.select(sa.func.min(due.c.since)).filter_by(topic=str(topic), urgency=int(urgency))
+    )
+    return since
+
+
+def set_queued(conn: sa.Connection, topic: str, keys: int) -> None:
+    """How many keys a learner holds back, to mark them at its own pace. They count as waiting for a refresh."""
+    state.put(conn, f"queued:{topic}", keys)
 
 
 def take_version(conn: sa.Connection, topic: str) -> int:
@@ -128,4 +141,8 @@ def sent_to(conn: sa.Connection, topic: str) -> Sent:
 
 def waiting(conn: sa.Connection, topic: str) -> dict[Urgency, Waiting]:
     counts = sa.select(due.c.urgency, sa.func.count(), sa.func.min(due.c.since)).where(due.c.topic == str(topic))
-    return {Urgency(urgency): Waiting(*rest) for urgency, *rest in conn.execute(counts.group_by(due.c.urgency))}
+    found = {Urgency(urgency): Waiting(*rest) for urgency, *rest in conn.execute(counts.group_by(due.c.urgency))}
+    if queued := state.get(conn, f"queued:{topic}", int):
+        keys, since = found.get(Urgency.REFRESH, (0, time.time()))
+        found[Urgency.REFRESH] = Waiting(keys + queued, since)
+    return found

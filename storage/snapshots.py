@@ -90,20 +90,15 @@ def rewrite(conn: sa.Connection, name: str, change: Callable[[dict[str, npt.NDAr
             )
 
 
-def latest(conn: sa.Connection, name: str) -> int | None:
-    version: int | None = conn.scalar(_finished(name).with_only_columns(snapshots.c.version).limit(1))
-    return version
-
-
 def listed(conn: sa.Connection, name: str, meta: type[M]) -> list[Listed[M]]:
     """Newest first."""
     rows = conn.execute(_finished(name))
     return [Listed(row.version, row.created, row.bytes, msgspec.json.decode(row.meta, type=meta)) for row in rows]
 
 
-def prune(conn: sa.Connection, name: str, keep: int, spare: Collection[int] = ()) -> None:
-    """Deletes all but the newest `keep` versions and those in `spare`."""
-    _delete(conn, name, [row.version for row in conn.execute(_finished(name)).all()[keep:] if row.version not in spare])
+def prune(conn: sa.Connection, name: str, keep: int) -> None:
+    """Deletes all but the newest `keep` versions."""
+    _delete(conn, name, [row.version for row in conn.execute(_finished(name)).all()[keep:]])
 
 
 def _encode(arrays: Arrays) -> bytes:

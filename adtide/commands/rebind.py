@@ -29,5 +29,5 @@ def rebind(settings: "Settings", topic: Topics = None) -> None:
         names = Cluster("", offsets.binding(conn).prefix, topics=settings.topics)
         offsets.unbind(conn, [names.name(each) for each in topic] if topic else None)
         for output in () if topic else OUTPUTS:  # the new cluster has none of our answers
-            outbox.mark_published(conn, output, outbox.Urgency.HISTORY)
+            outbox.mark_all(conn, output, outbox.Urgency.HISTORY)
     print(f"The next `adtide run` reads {', '.join(topic or INPUTS)} from the beginning.")

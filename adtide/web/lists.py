@@ -22,17 +22,25 @@ class Lists:
     def __init__(self, db: Database, options: KeywordOptions) -> None:
         self._suggester, self._threads = Suggester(db, options), ThreadPoolExecutor(2)
         self._last: OrderedDict[KeywordsAsk, KeywordList] = OrderedDict()
-        self._answered = 0.0
+        self._answered, self._patience = 0.0, None if db.file else PATIENCE
 
     async def suggest(self, asks: Sequence[KeywordsAsk]) -> list[KeywordList]:
         """One after another, so that a batch takes turns with other requests."""
-        return [await self._suggest(ask) for ask in asks]
+        answers: list[KeywordList] = []
+        try:
+            for ask in asks:
+                answers.append(await self._suggest(ask))
+        except DatabaseAwayError:
+            if any(ask not in self._last for ask in asks[len(answers) :]):
+                raise
+            answers += [self._last[ask] for ask in asks[len(answers) :]]
+        return answers
 
     async def read(self, question: Callable[[Suggester], T]) -> T:
         work = asyncio.wrap_future(self._threads.submit(question, self._suggester))
         try:
             # While others are being answered, the wait is a queue's and not the database's.
-            while not (await asyncio.wait([work], timeout=PATIENCE))[0]:
+            while not (await asyncio.wait([work], timeout=self._patience))[0]:
                 if time.monotonic() > self._answered + PATIENCE:
                     raise DatabaseAwayError(f"The database has not answered for {PATIENCE:g} seconds.")
         finally:
@@ -41,16 +49,10 @@ class Lists:
         return work.result()
 
     async def _suggest(self, ask: KeywordsAsk) -> KeywordList:
-        try:
-            self._last[ask] = await self.read(
-                lambda lists: lists.suggest(
-                    ask.seed, top=ask.top, min_words=ask.min_words, min_searches=ask.min_searches
-                )
-            )
-        except DatabaseAwayError:
-            if ask not in self._last:
-                raise
+        self._last[ask] = answer = await self.read(
+            lambda lists: lists.suggest(ask.seed, top=ask.top, min_words=ask.min_words, min_searches=ask.min_searches)
+        )
         self._last.move_to_end(ask)
         if len(self._last) > _REMEMBERED:
             self._last.popitem(last=False)
-        return self._last[ask]
+        return answer

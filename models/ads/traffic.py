@@ -9,6 +9,7 @@ from models.ads.weights import Weights
 from models.events import IS_CLICK
 
 _FRESH_SECONDS = 86_400
+_UNDATED_AGE = 365 * 86_400
 _LEAST_WEIGHT = 0.3
 _LAST_TIME = 2**32 - 1
 
@@ -16,12 +17,14 @@ _LAST_TIME = 2**32 - 1
 def timed(events: pl.DataFrame, learnt: Weights) -> pl.DataFrame:
     """The events that rankings learn from, in time order, with `at` and `fresh`.
 
-    An undated event takes the time of the latest click. Once there has been live traffic, an event from over a day
-    before it, or without a date, is not fresh: it is counted, but teaches no model and pushes nothing recent out.
+    An undated event takes the time of the latest click or, once there has been live traffic, that of a year before.
+    An event from over a day before live traffic is not fresh: it is counted, but teaches no model and pushes nothing
+    recent out.
     """
     at = pl.col("ts").cast(pl.Int64).clip(UNDATED + 1, _LAST_TIME)
     fresh = (at > learnt.live_at - _FRESH_SECONDS).fill_null(learnt.live_at == UNDATED)
-    timely = events.filter("ranks").with_columns(at=at.fill_null(learnt.now), fresh=fresh)
+    undated_at = learnt.now if learnt.live_at == UNDATED else max(learnt.now - _UNDATED_AGE, UNDATED + 1)
+    timely = events.filter("ranks").with_columns(at=at.fill_null(undated_at), fresh=fresh)
     return timely.sort("at", maintain_order=True)
 
 

@@ -65,7 +65,7 @@ class _Scored(NamedTuple):
     candidate: Candidate
 
 
-class Ranker:
+class KeywordRanker:
     def __init__(self, market: Market, period: Period | None) -> None:
         self._market, self._period = market, period
         words = market.seed.split(" ")

@@ -13,6 +13,9 @@ from storage.ads.schema import changes, rows
 from storage.database import Database
 from storage.schema import clicks
 
+PARTS = 128
+"""Of a full table, one part is deleted well inside the time that a statement may take."""
+
 _CHANGES_KEPT = 300
 _MOST_KEYS_LOGGED = 50_000
 _ROWS_AT_ONCE = 20_000
@@ -61,15 +64,14 @@ def excess(conn: sa.Connection, most: int, written: int, turn: int) -> tuple[lis
     keys: list[int] = []
     first, last = (4 * count // _ROWS_PER_SLICE for count in (turn, turn + written))
     for number in range(first, min(max(last, first + (slices == 1)), first + slices)):
-        low, high = (2**64 * (number % slices + end) // slices - 2**63 for end in (0, 1))
-        held = sa.select(rows.c.key).where(rows.c.key.between(low, high - 1), _is(_EVICTABLE))
+        held = sa.select(rows.c.key).where(_in_slice(number % slices, slices), _is(_EVICTABLE))
         keys += conn.scalars(held.order_by(rows.c.revision.desc()).offset(most // slices))
     return keys, turn + written
 
 
-def clear_clicks(conn: sa.Connection) -> None:
-    """Deletes the tallies of clicks, so that they can be rebuilt from the graph."""
-    conn.execute(rows.delete().where(_is((Kind.QUERY, Kind.WORD, Kind.PAIR, Kind.POPULAR))))
+def clear_clicks(conn: sa.Connection, part: int) -> None:
+    """Deletes one of the `PARTS` of the tallies of clicks, so that they can be rebuilt from the graph."""
+    conn.execute(rows.delete().where(_in_slice(part, PARTS), _is((Kind.QUERY, Kind.WORD, Kind.PAIR, Kind.POPULAR))))
     _log(conn, None)
 
 
@@ -78,6 +80,11 @@ def graph_clicks(db: Database) -> Iterator[pl.DataFrame]:
     for part in bulk.scan(db, clicks, rows=_ROWS_AT_ONCE):
         if len(ranked := part.with_columns(pl.col("clicks") - pl.col("unranked")).filter(pl.col("clicks") > 0)):
             yield ranked
+
+
+def _in_slice(number: int, slices: int) -> sa.ColumnElement[bool]:
+    low, high = (2**64 * (number + end) // slices - 2**63 for end in (0, 1))
+    return rows.c.key.between(low, high - 1)
 
 
 def _is(kinds: Collection[Kind]) -> sa.ColumnElement[bool]:

@@ -4,6 +4,7 @@ Both start again after a restart, and end the same.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -20,13 +21,15 @@ from streams.ads import keys
 from streams.ads.ranker import Ranker
 
 _TERMS_AT_ONCE = 50_000
+_PAGES_AT_ONCE = 4
 
 
 class Chores:
     def __init__(self, db: Database, ranker: Ranker, learning: Learning) -> None:
         self._db, self._ranker, self._learning = db, ranker, learning
         self._listings: list[Listing] = []
-        self._revision = 0
+        self._tracing: Iterator[pl.DataFrame] | None = None
+        self._revision = self._cleared = 0
         self._traced_stock = OPEN_STOCK
         self._graph: Iterator[pl.DataFrame] | None = None
 
@@ -39,10 +42,13 @@ class Chores:
 
     def index_catalogue(self, since: int) -> tuple[pl.DataFrame, int | None]:
         """Indexes some changed ads. Returns the keys that are due, and the revision reached if that was the last."""
-        revision, due = self._ranker.catalogue_revision, list(self._holding_barred_ads())
-        if not self._listings:
+        if not self._listings and self._tracing is None:
             with self._db.read() as conn:
-                self._listings, self._revision = catalogue.changes(conn, since), revision
+                self._listings, self._revision = catalogue.changes(conn, since), self._ranker.catalogue_revision
+            self._tracing = self._holding_barred_ads()
+        due = list(islice(self._tracing or (), _PAGES_AT_ONCE))
+        if len(due) < _PAGES_AT_ONCE:
+            self._tracing = None
         copies, terms = [], 0
         while self._listings and terms < _TERMS_AT_ONCE:
             ad, status, text, keywords = self._listings.pop()
@@ -53,11 +59,14 @@ class Chores:
         keywords = list({keyword for copy in copies for keyword in copy.keywords})
         clicked = self._ranker.scorer.were_clicked(keywords)
         due.append(keys.shared_keys(keyword for keyword, known in zip(keywords, clicked, strict=True) if known))
-        return pl.concat(due), None if self._listings else self._revision
+        return pl.concat(due), None if self._listings or self._tracing else self._revision
 
-    def start_rebuild(self, conn: Connection) -> None:
-        rows.clear_clicks(conn)
-        self._graph = rows.graph_clicks(self._db)
+    def clear(self, conn: Connection) -> None:
+        """Deletes a part of the counts. After the last, it `is_rebuilding`."""
+        rows.clear_clicks(conn, self._cleared)
+        self._cleared = (self._cleared + 1) % rows.PARTS
+        if not self._cleared:
+            self._graph = rows.graph_clicks(self._db)
 
     def rebuild(self) -> list[str]:
         """Counts some more of the graph's clicks, and returns their queries; none when it is done.

@@ -191,7 +191,7 @@ class AdsLearner:
     def _rebuild(self) -> None:
         if not self._chores.is_rebuilding:
             with self._write() as conn:
-                self._chores.start_rebuild(conn)
+                self._chores.clear(conn)
             return
         queries = self._chores.rebuild()
         with self._write() as conn:

@@ -26,14 +26,15 @@ log = logging.getLogger(__name__)
 # A batch has a fixed cost in every stage, so fetches are spaced out, and the more so the more work there is.
 _LINGER, _LONGEST_LINGER = 0.08, 0.5
 _BUSY_BYTES_A_SECOND = 1_000_000  # about 8,000 events
-_LARGE_FETCH_BYTES = 1 << 20
+_WAIT_MS, _WAIT_BEHIND_MS = 250, 10
 _CHECK_EVERY = 5.0
 _CONSUMER_OPTIONS = {
     "isolation_level": "read_committed",
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
-    "max_partition_fetch_bytes": 2 << 20,
-    "fetch_max_wait_ms": 250,
+    "max_partition_fetch_bytes": 1 << 20,  # compressed, and so several times as much in memory
+    "fetch_max_bytes": 8 << 20,
+    "fetch_max_wait_ms": _WAIT_MS,
     "consumer_timeout_ms": 1_000,
     "session_timeout_ms": 6_000,
     "heartbeat_interval_ms": 1_500,
@@ -106,9 +107,12 @@ class Feed:
                 log.debug("The group's offsets were not copied: %r", error)
 
     def _space_out(self, size: int) -> None:
-        """After a large fetch, more is likely to be waiting."""
         last, self._fetched = self._fetched, time.monotonic()
-        if not self._idle and size < _LARGE_FETCH_BYTES:
+        reading = self._next.keys() - self.consumer.paused()
+        behind = any((self.consumer.last_stable_offset(at) or 0) > self._next[at] for at in reading)
+        # A broker gets one request at a time, so a long wait on its idle partitions would hold up a full one.
+        self.consumer._fetcher._fetch_max_wait_ms = _WAIT_BEHIND_MS if behind else _WAIT_MS
+        if not self._idle and not behind:
             load = size / max(self._fetched - last, _LINGER) / _BUSY_BYTES_A_SECOND
             self._next_fetch = self._fetched + max(_LINGER, _LONGEST_LINGER * min(load, 1))
 

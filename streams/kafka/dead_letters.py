@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable
+from math import inf
 
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError
@@ -19,7 +20,7 @@ from streams.options import StreamOptions, Topic
 
 log = logging.getLogger(__name__)
 
-_PRUNE_EVERY = 30.0
+_PRUNE_AFTER = 30.0
 _ALWAYS_FITS = 64 << 10
 
 
@@ -27,10 +28,14 @@ class DeadLetterOffice:
     def __init__(self, db: Database, cluster: Cluster, options: StreamOptions) -> None:
         self._db, self._cluster, self._keep = db, cluster, options.dead_letters
         self._producer: KafkaProducer | None = None
-        self._pruned = time.monotonic()
+        self._prune_at = inf
 
     def send(self) -> bool:
         """Sends the oldest that wait, and says whether there were any."""
+        if time.monotonic() >= self._prune_at:
+            with self._db.write() as conn:
+                dead_letters.prune(conn, self._keep)
+            self._prune_at = inf
         with self._db.read() as conn:
             letters = dead_letters.unpublished(conn)
         if not letters:
@@ -44,9 +49,7 @@ class DeadLetterOffice:
         log.warning("%d refused events went to %s.", len(letters), self._cluster.name(Topic.DEAD_LETTERS))
         with self._db.write() as conn:
             dead_letters.mark_published(conn, list(letters))
-            if time.monotonic() > self._pruned + _PRUNE_EVERY:
-                dead_letters.prune(conn, self._keep)
-                self._pruned = time.monotonic()
+        self._prune_at = min(self._prune_at, time.monotonic() + _PRUNE_AFTER)
         return True
 
     def _deliver(self, letters: Iterable[DeadLetter]) -> None:

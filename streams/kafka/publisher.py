@@ -11,7 +11,7 @@ from kafka.errors import KafkaError
 
 from models.answers import Answer, split_user_key
 from storage import forgotten, graph, outbox
-from storage.database import Database
+from storage.database import Connection, Database
 from storage.leases import Lease
 from storage.outbox import Urgency
 from streams.duty import Learner
@@ -34,16 +34,20 @@ class Publishing:
         self._learner, self._db, self._lease, self._cluster = learner, db, lease, cluster
         self._refresh_rate = options.refresh_rate
         self._producer: KafkaProducer | None = None
-        self._retry_at = self._refresh_at = 0.0
+        self._retry_at = self._refresh_at = self._overrun = 0.0
 
     def step(self) -> bool:
         started = time.monotonic()
         behind = self._learner.step()
         now = time.monotonic()
-        if now < self._retry_at:
+        # A learner that is behind first gets back the time by which the last turn ran over.
+        self._overrun = self._overrun - (now - started) if behind else 0.0
+        if now < self._retry_at or self._overrun > 0:
             return behind
         try:
-            return self._publish(behind, until=now + max(_LEAST_TURN, now - started)) or behind
+            more = self._publish(behind, until=(until := now + max(_LEAST_TURN, now - started)))
+            self._overrun = max(time.monotonic() - until, 0.0)
+            return more or behind
         except (KafkaError, BrokerAwayError) as error:
             log.warning("Cannot publish, and will try again: %s", error)
             self.close()
@@ -93,16 +97,17 @@ class Publishing:
             for topic in self._learner.topics:
                 if (first := outbox.first_due(conn, topic)) is None:
                     continue
-                least = self._least_urgency(first, behind, graph.totals(conn).last_backfill or 0)
+                least = self._least_urgency(conn, topic, behind)
                 if first[0] <= least:
                     found[topic] = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
         return found
 
-    def _least_urgency(self, first: tuple[Urgency, float], behind: bool, last_backfill: float) -> Urgency:
+    def _least_urgency(self, conn: Connection, topic: Topic, behind: bool) -> Urgency:
         """Only live answers go out while the learner catches up or history still comes in."""
         now = time.time()
-        if behind or now < last_backfill + _BACKFILL_PAUSE:
-            return Urgency.HISTORY if now > first[1] + _LONGEST_HOLD else Urgency.LIVE
+        if behind or now < (graph.totals(conn).last_backfill or 0) + _BACKFILL_PAUSE:
+            held_since = outbox.oldest(conn, topic, Urgency.HISTORY) or now
+            return Urgency.HISTORY if now > held_since + _LONGEST_HOLD else Urgency.LIVE
         return Urgency.REFRESH if time.monotonic() >= self._refresh_at else Urgency.HISTORY
 
     def _answers(self, topic: Topic, keys: list[str]) -> Sequence[Answer | None]:

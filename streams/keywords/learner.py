@@ -43,7 +43,7 @@ class KeywordsLearner:
             self._seeds = PublishedSeeds(conn, options)
         self._loaded = not self._cursor
         """Whether the corpus has seen all that came before the cursor."""
-        self._news = 0
+        self._news, self._queued = 0, -1
         self._round: Iterator[None] | None = None
         self._rested = float("-inf")
 
@@ -70,7 +70,7 @@ class KeywordsLearner:
             for _ in self._learn(everything=True):
                 pass
             with self._db.write(self._lease) as conn:
-                outbox.mark_published(conn, Topic.KEYWORDS)
+                outbox.mark_all(conn, Topic.KEYWORDS)
 
     def _follow(self, events: int) -> bool:
         """Indexes the journal's next batches, and says whether more are waiting."""
@@ -148,9 +148,11 @@ class KeywordsLearner:
         with self._db.read() as conn:
             outdated = self._seeds.is_outdated(conn)
         due = self._seeds.take_due()
-        if outdated or due:
+        if outdated or due or self._queued != self._seeds.queued:
             with self._db.write(self._lease) as conn:
                 if outdated:
                     self._seeds.update(conn)
                 for urgency, seeds in due:
                     outbox.mark(conn, Topic.KEYWORDS, seeds, urgency, since=min(seeds.values()))
+                outbox.set_queued(conn, Topic.KEYWORDS, self._seeds.queued)
+            self._queued = self._seeds.queued

@@ -11,7 +11,7 @@ from models.keywords import market
 from models.keywords.filters import Filters, Removed, as_typed, holds
 from models.keywords.options import KeywordOptions
 from models.keywords.profile import Profile, Usage
-from models.keywords.ranking import Candidate, Market, Ranker
+from models.keywords.ranking import Candidate, KeywordRanker, Market
 from models.keywords.traffic import Period
 from models.words import split_words
 from storage import graph
@@ -67,7 +67,7 @@ class Reading:
         company[self._term] = self._profile.neighbours
         usage = self._cache.usage(self._conn, names)
         evidence = usage[self._term].queries if self._term in usage else len(self._own_queries)
-        ranker = Ranker(Market(self._term, evidence, related, company, usage, self._cache.queries), self._period)
+        ranker = KeywordRanker(Market(self._term, evidence, related, company, usage, self._cache.queries), self._period)
         return self._list(related, ranker.rank(candidates.values(), top, self._removed))
 
     def paper_list(self, competitive: Mapping[str, float], found: Mapping[str, tuple[str, float]]) -> KeywordList:

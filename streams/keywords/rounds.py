@@ -90,8 +90,9 @@ class Rounds:
         found = survey.terms
         now = {"term": pl.Series(found.names, dtype=pl.String), "queries": found.counts, "stop": found.stop}
         rows = pl.DataFrame(now | {"shown": survey.shown}).with_row_index("id")
-        with self._db.write(self._lease) as conn:
+        with self._db.read() as conn:
             stored = terms.stored(conn)
+        with self._db.write(self._lease) as conn:
             terms.drop(conn, stored.join(rows, on="term", how="anti")["term"])
         rows = rows.join(stored, on="term", how="left", suffix="_then", maintain_order="left")
         drifted = (pl.col("queries") / pl.col("queries_then") - 1).abs() > _DRIFT

@@ -64,16 +64,21 @@ class PublishedSeeds:
         """The seeds whose profiles every round renews."""
         return set(map(as_term, self._watched | self._busiest))
 
+    @property
+    def queued(self) -> int:
+        return sum(len(queue.waiting) for queue in self._queues)
+
     def is_outdated(self, conn: Connection) -> bool:
         return tuple(revision(conn) for revision in _REVISIONS) != self._revisions
 
     def update(self, conn: Connection) -> None:
         """Reads who is wanted, and marks those who came and went."""
-        for ad in catalogue.changes(conn, self._revisions[1]):
+        # The revisions first: what is committed between these reads is then read again, and never missed.
+        since, self._revisions = self._revisions[1], (catalogue.seeds_revision(conn), catalogue.revision(conn))
+        for ad in catalogue.changes(conn, since):
             self._listed.pop(ad.ad, None)
             if ad.status == "active" and ad.keywords:
                 self._listed[ad.ad] = tuple(map(sys.intern, ad.keywords))  # ads share most of their keywords
-        self._revisions = catalogue.seeds_revision(conn), catalogue.revision(conn)
         watched = catalogue.seeds(conn)
         words = [busy.term for busy in terms.overview(conn).busiest if " " not in busy.term]
         words = [word for word in words if not self._filters.denies([word])]

@@ -176,6 +176,8 @@ class _Verdict:
         for kind, last in (("search", totals.last_search), ("click", totals.last_click)):
             if last and (silent := self._seen.time - last) > _SILENT_INPUT:
                 yield f"no live {kind} has been counted for {silent / 60:,.0f} minutes"
+        if totals.last_search and not totals.last_click and totals.uptime > _SILENT_INPUT:
+            yield "live searches are counted, but no live click ever was"
 
 
 def _not_replaced(workers: Sequence[Worker]) -> list[Worker]:

@@ -15,7 +15,7 @@ from streams.ingest.batches import Feed, batch_topic, copy_offsets
 from streams.ingest.ledger import Batch, Ledger
 from streams.kafka.cluster import BrokerAwayError, Cluster
 from streams.kafka.dead_letters import DeadLetterOffice
-from streams.options import StreamOptions
+from streams.options import StreamOptions, Topic
 from streams.worker.child import Outcome
 from streams.worker.driver import Driver
 
@@ -66,7 +66,8 @@ class WorkerApp:
                 try:
                     if not await asyncio.to_thread(ledger.store, batches):
                         feed.rewind()
-                    return self._wake(FOLD)
+                    listed = any(ledger.topics[batch.partition[0]] in (Topic.ADS, Topic.SEEDS) for batch in batches)
+                    return self._wake(FOLD, *(LEARNERS if listed else ()))
                 except DatabaseAwayError as error:
                     log.warning("Ingest waits. %s", error)
                     await asyncio.sleep(1)

@@ -1,7 +1,10 @@
+import os
 import shlex
+import subprocess
 
 import pytest
 
+from tests.rig.cli import ADTIDE
 from tests.rig.docs import code_blocks
 
 
@@ -19,6 +22,18 @@ def test_json_has_the_counts_the_time_range_and_the_causes(cli):
     assert [(cause["cause"], cause["rows"], cause["lines"]) for cause in report["causes"]] == [
         ("missing-field", 1, [2])
     ]
+
+
+def test_memory_does_not_grow_with_the_file(cli):
+    def peak(blocks):
+        with (cli.folder / "log.tsv").open("w") as log:
+            log.writelines(["query\tuser\n", *["a query of an ordinary length\tu1\n" * 100_000] * blocks])
+        with subprocess.Popen([*ADTIDE, "check", log.name], stdout=subprocess.DEVNULL, env=cli.environment()) as check:
+            _, status, usage = os.wait4(check.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss
+
+    assert peak(80) < 1.3 * peak(20)
 
 
 def test_a_folder_is_summed_and_may_hold_an_empty_file(cli):

@@ -40,6 +40,17 @@ def test_a_log_is_counted_once_and_answers_come_from_it(cli, db, db_url, tmp_pat
     assert "1,500" in cli("status").stdout
 
 
+def test_an_interrupted_learn_resumes(cli, sqlite_url, tmp_path):
+    cli.settings["db"] = sqlite_url
+    (tmp_path / "log.txt").write_text("".join(f"query {number % 100}\n" for number in range(1_500_000)))
+    db, learning = Database.open(sqlite_url, create=True), cli.start("learn", "log.txt", "--only", "keywords")
+    learning.wait_until(lambda: views(db)["query_volumes"], every=0)
+    learning.kill()
+    assert sum(views(db)["query_volumes"].values()) < 1_500_000
+    cli("learn", "log.txt", "--only", "keywords")
+    assert views(db)["query_volumes"] == {(f"query {number}",): 15_000 for number in range(100)}
+
+
 def test_only_keywords_never_touches_a_ranking(cli, tmp_path):
     (tmp_path / "export.jsonl").write_text('{"query": "tent", "ad": "from-export", "count": 50}\n')
     (tmp_path / "site.jsonl").write_text('{"query": "tent", "ad": "from-site"}\n')

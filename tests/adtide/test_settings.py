@@ -58,3 +58,8 @@ def test_a_bad_setting_is_named_and_its_value_is_not(toml, text, named):
 
 def test_the_settings_page_is_current():
     assert (Path(__file__).parents[2] / "docs" / "settings.md").read_text() == settings_reference.page()
+
+
+def test_an_empty_folder_becomes_private_when_it_is_the_home(tmp_path):
+    (home := tmp_path / "made-by-hand").mkdir(mode=0o755)
+    assert Settings.load(home=home).private_home().stat().st_mode & 0o777 == 0o700

@@ -55,6 +55,7 @@ CASES = {
     "slow publishing": ({'adtide_answers_waiting_seconds{learner="ads"}': "0+9x180"}, "AdtideAnswersStale"),
     "a loss during an outage": ({"adtide_lost_records_total{}": "0x10 _x160 70x9"}, "AdtideRecordsLost"),
     "silent clicks": ({'adtide_last_event_timestamp_seconds{kind="click"}': "0+60x150 9000x29"}, "AdtideInputSilent"),
+    "clicks never tracked": ({'adtide_last_event_timestamp_seconds{kind="click"}': "_"}, "AdtideNoClickEver"),
     "a click farm": (MORE_CLICKS, "AdtideClickRateJumped"),
     "most clicks missing": ({"adtide_clicks_total{}": "0+600x150 90100+100x29"}, "AdtideClickRateJumped"),
     "a backfill of clicks": (

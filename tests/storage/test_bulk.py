@@ -67,9 +67,7 @@ def test_a_key_with_a_nul_finds_nothing(db):
         assert bulk.fetch(conn, schema.seeds, pl.DataFrame({"seed": ["a\0b"]})).is_empty()
 
 
-@pytest.mark.parametrize(
-    ("rule", "merged"), [(bulk.ADD, sum), (bulk.LEAST, min), (bulk.GREATEST, max), (bulk.KEEP, lambda pair: pair[0])]
-)
+@pytest.mark.parametrize(("rule", "merged"), [(bulk.ADD, sum), (bulk.LEAST, min), (bulk.KEEP, lambda pair: pair[0])])
 def test_upserts_and_deletes_agree_with_a_dictionary(db, rule, merged):
     rng, expected = random.Random(0), {}
     with db.write() as conn:

@@ -49,12 +49,12 @@ def test_an_earlier_holder_of_the_lease_stores_nothing(db):
     assert snapshots.load(db, "model", dict) is None
 
 
-def test_pruning_keeps_the_newest_and_the_spared_and_rewriting_reaches_them_all(db):
+def test_pruning_keeps_the_newest_and_rewriting_reaches_them_all(db):
     for value in range(4):
         save(db, value)
     with db.write() as conn:
-        snapshots.prune(conn, "model", keep=2, spare=[1])
+        snapshots.prune(conn, "model", keep=3)
         snapshots.rewrite(conn, "model", lambda arrays: {"w": arrays["w"][:1] + 100})
         versions = [listed.version for listed in snapshots.listed(conn, "model", dict)]
-    assert versions == [4, 3, 1]
-    assert [snapshots.load(db, "model", dict, version).arrays["w"].max() for version in versions] == [103, 102, 100]
+    assert versions == [4, 3, 2]
+    assert [snapshots.load(db, "model", dict, version).arrays["w"].max() for version in versions] == [103, 102, 101]

@@ -1,4 +1,5 @@
 import json
+import time
 
 import msgspec
 import pytest
@@ -119,6 +120,38 @@ def test_history_waits_for_the_backfill_to_pause_and_live_answers_do_not(db, pub
     duty.step()
     assert due(db) == 1
     monkeypatch.setattr(publisher, "_BACKFILL_PAUSE", 0)
+    duty.step()
+    assert due(db) == 0
+
+
+def test_a_learner_that_is_behind_gets_back_the_time_that_publishing_ran_over(db, publishing):
+    class Slow(Lists):
+        behind = True
+
+        def step(self):
+            return self.behind
+
+        def answers(self, topic, keys):
+            time.sleep(1)
+            return super().answers(topic, keys)
+
+    duty = publishing(learner := Slow(a="x", b="x"))
+    mark(db, ["a"])
+    duty.step()
+    mark(db, ["b"])
+    duty.step()
+    assert due(db) == 1
+    learner.behind = False
+    duty.step()
+    assert due(db) == 0
+
+
+def test_history_is_not_held_for_ever_behind_live_answers(db, publishing, monkeypatch):
+    monkeypatch.setattr(Lists, "step", lambda _: True)
+    duty = publishing(Lists(old="x", live="x"))
+    with db.write() as conn:
+        outbox.mark(conn, Topic.KEYWORDS, ["old"], Urgency.HISTORY, since=time.time() - 3_600)
+    mark(db, ["live"])
     duty.step()
     assert due(db) == 0
 

@@ -106,6 +106,12 @@ def test_undated_clicks_keep_their_weight_when_dated_ones_follow(site):
     assert site.ads("tea") == ["undated", "dated"]
 
 
+def test_an_undated_export_does_not_outweigh_live_clicks(site):
+    site.learn(clicks("tea", "live", 10))
+    site.learn(as_backfill(clicks("tea", "exported", 40, None)))
+    assert site.ads("tea") == ["live", "exported"]
+
+
 def test_a_small_cache_and_restarts_change_no_count(db, tmp_path):
     batches = list(Simulator(1, SMALL).batches(300, 100))  # too few clicks for a step of the blend after a restart
     steady, shaken = Site(Database.open(f"sqlite:///{tmp_path}/steady.db", create=True)), Site(db, cache_mb=1)

@@ -80,3 +80,8 @@ def test_the_offsets_of_a_topic_that_is_no_longer_an_input_do_not_matter():
 def test_silent_clicks_are_a_warning():
     found = verdict(totals=Totals(last_search=NOW, last_click=NOW - 1_200))
     assert (found.state, found.warnings) == ("ok", ["no live click has been counted for 20 minutes"])
+
+
+def test_clicks_that_never_came_are_a_warning_after_a_while():
+    assert verdict(totals=Totals(last_search=NOW, uptime=60)).warnings == []
+    assert "no live click ever" in verdict(totals=Totals(last_search=NOW, uptime=1_200)).warnings[0]
