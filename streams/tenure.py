@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
 
@@ -28,6 +29,8 @@ class Tenure:
         self.lease, self._db = lease, db
         self.wanted_until = inf
         """The monotonic time after which the lease is left to run out."""
+        self.when_lost: Callable[[], None] = lambda: None
+        """Called on the renewing thread."""
         self._ended = threading.Event()
         threading.Thread(target=self._renew, daemon=True).start()
 
@@ -65,3 +68,4 @@ class Tenure:
                     pass
             except LeaseLostError:
                 self._ended.set()
+                self.when_lost()

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 
 from storage.database import Database, DatabaseAwayError
@@ -20,6 +20,7 @@ from streams.worker.child import Outcome
 log = logging.getLogger(__name__)
 
 _WITHOUT_TICKS = 2.0  # a parent that is silent for longer has frozen, and a standby should have the lease
+_FINISHING = 4.0
 # Nearly every batch has a shape of its own, and torch would keep a compiled kernel for each: most of a gigabyte.
 _WITHOUT_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0", "LRU_CACHE_CAPACITY": "1"}
 
@@ -69,7 +70,7 @@ class Post:
         self._has_tried = True
         if self._tenure is None:
             return Outcome.STANDBY
-        self._tenure.wanted_until = inf
+        self._tenure.wanted_until, self._tenure.when_lost = inf, partial(self._abandon_step, self._tenure)
         if self._tenure.is_over:
             raise LeaseLostError(f"the lease on {self.name} has passed to another worker")
         if self._duty is None:
@@ -78,6 +79,13 @@ class Post:
             gc.collect()
             gc.freeze()  # the collector need not walk the libraries and the loaded state again
         return Outcome.MORE if self._duty.step() else Outcome.IDLE
+
+    def _abandon_step(self, lost: Tenure) -> None:
+        """A fit can take minutes, and until it ends this process is no standby. Its worker starts it again."""
+        time.sleep(_FINISHING)
+        if self._tenure is lost:
+            log.warning("Standing by: the lease on %s has passed to another worker during a long step.", self.name)
+            os._exit(1)
 
     def _build(self, lease: Lease) -> Duty:
         if self.name not in LEARNERS:
