@@ -10,6 +10,7 @@ import psutil
 
 from storage import journal, leases, offsets
 from storage.database import Database, DatabaseAwayError
+from storage.schema import due
 from tests.campaign.traps import Traps
 from tests.rig.cli import ROOT, Cli
 
@@ -97,6 +98,11 @@ class Deployment:
     def unlearnt(self, batch):
         with self.db.read() as conn:
             return sum(max(batch - journal.cursor(conn, learner), 0) for learner in ("ads", "keywords"))
+
+    def unpublished(self, before):
+        """How many live answers have been due since before this time."""
+        with self.db.read() as conn:
+            return len(conn.execute(due.select().where(due.c.urgency == 0, due.c.since < before)).all())
 
     def drain(self, left, what):
         """Returns once `left()` is 0. That may take any time, so long as it keeps falling."""

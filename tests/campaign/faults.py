@@ -170,7 +170,7 @@ def _freeze(deployment, pid):
     """Stops the process's whole worker until the others have done its work."""
     pids = [process.pid for process in deployment.processes(worker)] if (worker := deployment.owner(pid)) else []
     _signal(deployment, pids, signal.SIGSTOP)
-    ends, batch = deployment.load.ends, deployment.last_batch() + 1
+    ends, batch, frozen = deployment.load.ends, deployment.last_batch() + 1, time.time()
 
     def have_others_the_leases():
         holders = deployment.holders()
@@ -185,6 +185,7 @@ def _freeze(deployment, pid):
         if had_standbys:
             deployment.takeovers.append(time.monotonic() - began)
         deployment.drain(left, "the others to do a frozen worker's work")
+        deployment.drain(partial(deployment.unpublished, frozen), "the others to send a frozen worker's answers")
     else:  # frozen inside a transaction, it holds SQLite's one lock
         deployment.wait(lambda: have_others_the_leases() and not left(), _LONGEST_FREEZE_ON_SQLITE)
     _signal(deployment, pids, signal.SIGCONT)
