@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 # A batch has a fixed cost in every stage, so fetches are spaced out, and the more so the more work there is.
 _LINGER, _LONGEST_LINGER = 0.08, 0.5
 _BUSY_BYTES_A_SECOND = 1_000_000  # about 8,000 events
-_WAIT_MS, _WAIT_BEHIND_MS = 250, 10
+_WAIT_IDLE_MS, _WAIT_BUSY_MS, _WAIT_BEHIND_MS = 250, 50, 10
 _CHECK_EVERY = 5.0
 _CONSUMER_OPTIONS = {
     "isolation_level": "read_committed",
@@ -34,7 +34,7 @@ _CONSUMER_OPTIONS = {
     "auto_offset_reset": "none",
     "max_partition_fetch_bytes": 1 << 20,  # compressed, and so several times as much in memory
     "fetch_max_bytes": 8 << 20,
-    "fetch_max_wait_ms": _WAIT_MS,
+    "fetch_max_wait_ms": _WAIT_IDLE_MS,
     "consumer_timeout_ms": 1_000,
     "session_timeout_ms": 6_000,
     "heartbeat_interval_ms": 1_500,
@@ -110,8 +110,9 @@ class Feed:
         last, self._fetched = self._fetched, time.monotonic()
         reading = self._next.keys() - self.consumer.paused()
         behind = any((self.consumer.last_stable_offset(at) or 0) > self._next[at] for at in reading)
-        # A broker gets one request at a time, so a long wait on its idle partitions would hold up a full one.
-        self.consumer._fetcher._fetch_max_wait_ms = _WAIT_BEHIND_MS if behind else _WAIT_MS
+        # A broker gets one request at a time, so a long wait on its idle partitions would hold up a busy one.
+        wait = _WAIT_BEHIND_MS if behind else _WAIT_IDLE_MS if self._idle else _WAIT_BUSY_MS
+        self.consumer._fetcher._fetch_max_wait_ms = wait
         if not self._idle and not behind:
             load = size / max(self._fetched - last, _LINGER) / _BUSY_BYTES_A_SECOND
             self._next_fetch = self._fetched + max(_LINGER, _LONGEST_LINGER * min(load, 1))

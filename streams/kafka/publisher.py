@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from math import floor
 
 import msgspec
 import polars as pl
@@ -25,6 +26,9 @@ _LEAST_TURN = 0.2  # seconds for publishing after each step; a longer step earns
 _BACKFILL_PAUSE = 3.0
 _LONGEST_HOLD = 600.0
 _RETRY_SECONDS = 2.0
+_REFRESH_SAVED = 2.0  # the seconds of an unused refresh rate that can be made up for
+_REFRESHES_AMONG_LIVE = 40  # more would hold up the live answers
+_IS_REFRESH = pl.col("urgency") == int(Urgency.REFRESH)
 
 
 class Publishing:
@@ -92,23 +96,29 @@ class Publishing:
             pass
 
     def _due(self, behind: bool) -> dict[Topic, pl.DataFrame]:
-        found = {}
+        found, allowed = {}, self._refreshes_allowed()
         with self._db.read() as conn:
             for topic in self._learner.topics:
                 if (first := outbox.first_due(conn, topic)) is None:
                     continue
-                least = self._least_urgency(conn, topic, behind)
+                least = self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)
                 if first[0] <= least:
-                    found[topic] = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
+                    keys = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
+                    most = min(allowed, _REFRESHES_AMONG_LIVE) if first[0] is Urgency.LIVE else allowed
+                    found[topic] = keys.remove(_IS_REFRESH & (_IS_REFRESH.cum_sum() > most))
         return found
 
-    def _least_urgency(self, conn: Connection, topic: Topic, behind: bool) -> Urgency:
+    def _least_urgency(self, conn: Connection, topic: Topic, behind: bool, *, may_refresh: bool) -> Urgency:
         """Only live answers go out while the learner catches up or history still comes in."""
         now = time.time()
         if behind or now < (graph.totals(conn).last_backfill or 0) + _BACKFILL_PAUSE:
             held_since = outbox.oldest(conn, topic, Urgency.HISTORY) or now
             return Urgency.HISTORY if now > held_since + _LONGEST_HOLD else Urgency.LIVE
-        return Urgency.REFRESH if time.monotonic() >= self._refresh_at else Urgency.HISTORY
+        return Urgency.REFRESH if may_refresh else Urgency.HISTORY
+
+    def _refreshes_allowed(self) -> int:
+        self._refresh_at = max(self._refresh_at, time.monotonic() - _REFRESH_SAVED - 1 / self._refresh_rate)
+        return floor((time.monotonic() - self._refresh_at) * self._refresh_rate)
 
     def _answers(self, topic: Topic, keys: list[str]) -> Sequence[Answer | None]:
         """The learner may not have heard yet that a user is forgotten."""
@@ -121,7 +131,7 @@ class Publishing:
         return [None if user in gone else answer for user, answer in zip(users, answers, strict=True)]
 
     def _send(self, producer: KafkaProducer, topic: Topic, due: pl.DataFrame) -> None:
-        started, keys = time.monotonic(), due["key"].to_list()
+        keys = due["key"].to_list()
         answers = self._answers(topic, keys)
         with self._db.write(self._lease) as conn:
             version = outbox.take_version(conn, topic)
@@ -135,5 +145,4 @@ class Publishing:
             delivery.get(0)
         with self._db.write(self._lease) as conn:
             outbox.clear(conn, topic, due.with_columns(withdrawn=pl.Series([answer is None for answer in answers])))
-        if refreshed := int((due["urgency"] == int(Urgency.REFRESH)).sum()):
-            self._refresh_at = started + refreshed / self._refresh_rate
+        self._refresh_at += due.filter(_IS_REFRESH).height / self._refresh_rate

@@ -156,10 +156,9 @@ def test_history_is_not_held_for_ever_behind_live_answers(db, publishing, monkey
     assert due(db) == 0
 
 
-def test_a_refresh_keeps_to_its_rate(db, publishing, monkeypatch):
-    monkeypatch.setattr(Lists, "keys_at_once", 2)
+def test_a_refresh_keeps_to_its_rate(db, publishing):
     duty = publishing(Lists(**dict.fromkeys("abcde", "x")), refresh_rate=0.001)
     mark(db, list("abcde"), Urgency.REFRESH)
     duty.step()
     duty.step()
-    assert due(db) == 3
+    assert due(db) == 4
