@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _LINGER, _LONGEST_LINGER = 0.08, 0.5
 _BUSY_BYTES_A_SECOND = 1_000_000  # about 8,000 events
 _WAIT_IDLE_MS, _WAIT_BUSY_MS, _WAIT_BEHIND_MS = 250, 50, 10
-_CHECK_EVERY = 5.0
+_CHECK_EVERY = 10.0
 _CONSUMER_OPTIONS = {
     "isolation_level": "read_committed",
     "enable_auto_commit": False,
@@ -37,7 +37,7 @@ _CONSUMER_OPTIONS = {
     "fetch_max_wait_ms": _WAIT_IDLE_MS,
     "consumer_timeout_ms": 1_000,
     "session_timeout_ms": 6_000,
-    "heartbeat_interval_ms": 1_500,
+    "heartbeat_interval_ms": 2_000,
     "rebalance_timeout_ms": 30_000,
     "max_poll_interval_ms": 2**31 - 1,  # waiting for the database is no reason to leave the group
     "metadata_max_age_ms": 10_000,  # how soon added partitions are seen
