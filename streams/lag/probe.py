@@ -22,6 +22,7 @@ from streams.lag.report import STALL_SECONDS
 from streams.lag.trend import RATE_SECONDS
 from streams.lag.verdict import ANSWER_TOPICS, LEARNER_PATIENCE, Observation
 from streams.options import INPUTS
+from streams.tenure import exists_here
 
 _PEEK_SECONDS = 0.5
 
@@ -64,7 +65,8 @@ class Probe:
             trained = {ADS: reports.read(conn).trained, KEYWORDS: terms.report(conn).updated}
         if progress.binding.cluster_id and progress.binding.prefix != self._cluster.prefix:
             raise UserError(f"This database follows the prefix {progress.binding.prefix!r}; pass that as --prefix.")
-        return replace(seen, progress=progress, history=history, trained=trained)
+        present = [each.name for each in progress.heartbeats if exists_here(each.name, seen.time - each.age)]
+        return replace(seen, progress=progress, history=history, trained=trained, present=present)
 
     def _timestamps(self, offsets: Mapping[Partition, int]) -> dict[Partition, float]:
         """Of the first record from each offset on. A partition that is slow to give one is left out."""

@@ -1,6 +1,6 @@
 """From what Kafka and the database say to the state of the whole. Nothing here does I/O."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,6 +23,7 @@ LEARNER_PATIENCE = 4
 """A learner's steps are longer than ingest's, so it has this many times as long before it is `stalled`."""
 
 _SILENT_WORKER = 10.0
+_SILENT_WITHOUT_LEASE = 4.0  # a frozen worker has been silent for longer when its first lease runs out
 _SILENT_INPUT = 600.0
 _INGEST = "ingest"
 
@@ -39,6 +40,8 @@ class Observation:
     """The timestamp of the first record that is not in the graph."""
     trained: Mapping[str, float | None] = field(default_factory=dict)
     """When each learner's model was made."""
+    present: Collection[str] = ()
+    """The workers whose processes exist on this machine, be they frozen."""
 
     def offset(self, partition: Partition) -> int:
         span, position = self.spans[partition], self.progress.positions.get(partition)
@@ -129,6 +132,9 @@ class _Verdict:
         if not workers:
             return self._fault(State.STOPPED, "no worker runs ingest")
         if vacant := [duty for duty in OF_ROLE[role] if duty not in self._progress.holders]:
+            for each in workers:
+                if each.name in self._seen.present and each.silent > _SILENT_WITHOUT_LEASE:
+                    return self._fault(State.STALLED, f"the worker {each.name} exists, but has no heartbeat")
             return self._fault(State.STOPPED, f"no worker holds the lease on {' or '.join(vacant)}")
         if not any(map(_is_alive, workers)):
             return self._fault(State.STALLED, f"the worker {workers[-1].name} holds leases, but has no heartbeat")

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf
 
 from storage.database import Database, DatabaseAwayError
@@ -66,11 +66,12 @@ class Post:
             self._tenure.close()
 
     def _step(self) -> Outcome:
-        self._tenure = self._tenure or Tenure.take(self._db, self.name, inherit=not self._has_tried)
+        if self._tenure is None:
+            self._tenure = Tenure.take(self._db, self.name, inherit=not self._has_tried, when_lost=self._abandon_step)
         self._has_tried = True
         if self._tenure is None:
             return Outcome.STANDBY
-        self._tenure.wanted_until, self._tenure.when_lost = inf, partial(self._abandon_step, self._tenure)
+        self._tenure.wanted_until = inf
         if self._tenure.is_over:
             raise LeaseLostError(f"the lease on {self.name} has passed to another worker")
         if self._duty is None:

@@ -76,7 +76,7 @@ def test_a_frozen_worker_is_stalled_and_a_killed_one_stopped_and_kafkas_tool_agr
         outsider.execute("BEGIN IMMEDIATE")  # so that the worker is not frozen inside a transaction
         worker.send(signal.SIGSTOP)
     kafka.produce(broker, f"{prefix}queries", [TENT] * 5)
-    found = reach("stalled", 5)
+    found = reach("stalled", 5, "exists, but has no heartbeat")  # so it stays, once its lease has run out
     assert kafkas_lag() == {each["topic"]: str(each["lag"]) for each in found["partitions"]}
 
     worker.send(signal.SIGCONT)
