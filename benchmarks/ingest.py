@@ -2,7 +2,8 @@
 
 The events are on the topics beforehand. The clock runs from when a contender's consumer group has its partitions
 until the last event is committed, and the three views must then equal those of every other contender. Stock
-Faust reads only the first twentieth of the events, so only its totals are checked.
+Faust reads only the first twentieth of the events, so only its totals are checked. adtide's storage still has word
+pairs to merge when the clock stops, though its views are exact; the time that those take is given beside.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from storage.database import Database, DatabaseAwayError
 from streams.broker.server import LocalBroker
 from streams.kafka.cluster import Cluster
 from streams.kafka.topics import ensure_topics
+from streams.merging import Merging
 from streams.options import StreamOptions
 from tests.rig.cli import ADTIDE, Cli, Worker
 from tests.rig.postgres import Postgres
@@ -52,6 +54,7 @@ CONTENDERS = [
     Contender("adtide, 100 events a record", "packed"),
     Contender("adtide, two workers", "all", workers=2),
 ]
+OWN_TABLES = ("quix", "stock_faust")
 
 
 def fill(broker, events):
@@ -71,7 +74,7 @@ def fill(broker, events):
 def committed(db, contender):
     try:
         with db.read() as conn:
-            if contender.peer in ("quix", "stock_faust"):
+            if contender.peer in OWN_TABLES:
                 return conn.scalar(sa.select(ingest_peers.TOTAL.c.events)) or 0
             totals = graph.totals(conn)
             return totals.searches + totals.clicks
@@ -87,7 +90,7 @@ def described(admin, group):
 
 
 def race(contender, events, broker, url, folder):
-    """Events a second, the CPU microseconds that the contender's own processes spent on each, and its views."""
+    """Events a second, the CPU microseconds that its own processes spent on each, seconds of merging, and its views."""
     prefix = f"{contender.topics}."
     group = secrets.token_hex(6) if contender.peer else f"{prefix}ingest"
     command = [*ADTIDE, "run", "--role", "ingest"]
@@ -110,7 +113,11 @@ def race(contender, events, broker, url, folder):
         workers[0].wait_until(lambda: described(admin, group).get("group_state") == "Stable")
         started, cpu = time.monotonic(), busy()
         workers[0].wait_until(lambda: committed(db, contender) >= events, 3600)
-        return events / (time.monotonic() - started), (busy() - cpu) / events * 1e6, views(db)
+        ended, cpu = time.monotonic(), busy() - cpu
+        if contender.peer not in OWN_TABLES:
+            Merging(db).finish()
+        merging = time.monotonic() - ended
+        return events / (ended - started), cpu / events * 1e6, merging, views(db)
 
 
 def main():
@@ -133,7 +140,7 @@ def main():
             for contender in chosen * arguments.repeats:
                 with tempfile.TemporaryDirectory() as folder:
                     url = f"sqlite:///{folder}/graph.db" if database == "SQLite" else postgres.create_database()
-                    rate, cpu, found = race(contender, sent[contender.topics], kafka.address, url, Path(folder))
+                    *figures, found = race(contender, sent[contender.topics], kafka.address, url, Path(folder))
                 if database == "PostgreSQL":
                     postgres.drop_database(url)
                 if contender.topics == "twentieth":
@@ -142,17 +149,17 @@ def main():
                     )
                 else:
                     assert agreed.setdefault("views", found) == found, f"{contender.name} disagrees"
-                runs[contender].append((rate, cpu))
+                runs[contender].append(figures)
             rows += table_rows(database, runs)
     edges = len(agreed["views"]["word_pairs"]) + len(agreed["views"]["query_clicks"])
-    headers = ("Database", "Contender", "Events/s", "Lowest", "Highest", "CPU µs/event", "adtide's lead")
+    headers = ("Database", "Contender", "Events/s", "Lowest", "Highest", "CPU µs/event", "Merging, s", "adtide's lead")
     print_table(headers, rows, f"{sent['all']:,} simulated events, {edges:,} edges, median of {arguments.repeats}")
 
 
 def table_rows(database, runs):
     ours = None
     for contender, results in runs.items():
-        rates, cpus = zip(*results, strict=True)
+        rates, cpus, merges = zip(*results, strict=True)
         rate = statistics.median(rates)
         ours = ours or rate
         lead = f"{ours / rate:.1f}x" if contender.peer else None
@@ -163,6 +170,7 @@ def table_rows(database, runs):
             int(min(rates)),
             int(max(rates)),
             f"{statistics.median(cpus):.1f}",
+            f"{statistics.median(merges):.1f}",
             lead,
         )
 

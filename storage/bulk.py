@@ -29,8 +29,17 @@ _SQLITE_ROWS = 250
 _POSTGRESQL_ROWS = 20_000  # keeps a statement far inside its time-out
 
 
-def upsert(conn: sa.Connection, table: sa.Table, rows: pl.DataFrame, merge: Mapping[str, str] | None = None) -> None:
-    """Inserts rows whose keys are distinct. Where a key exists, each column is replaced, or merged as `merge` says."""
+def upsert(
+    conn: sa.Connection,
+    table: sa.Table,
+    rows: pl.DataFrame,
+    merge: Mapping[str, str] | None = None,
+    absent: pl.Series | None = None,
+) -> None:
+    """Inserts rows whose keys are distinct. Where a key exists, each column is replaced, or merged as `merge` says.
+
+    PostgreSQL inserts faster the rows that are known to be `absent`.
+    """
     if rows.is_empty():
         return
     keys = [column.name for column in table.primary_key]
@@ -41,14 +50,16 @@ def upsert(conn: sa.Connection, table: sa.Table, rows: pl.DataFrame, merge: Mapp
     )
     head = f'INSERT INTO "{table.name}" ({_names(rows.columns)})'
     tail = f"ON CONFLICT ({_names(keys)}) DO " + (f"UPDATE SET {changes}" if changes else "NOTHING")
-    rows = rows.sort(keys)  # neighbouring keys share pages, and one order of locking cannot deadlock
+    # Sorted, since neighbouring keys share pages, and one order of locking cannot deadlock.
     if not is_sqlite(conn):
-        for part in rows.iter_slices(_POSTGRESQL_ROWS):
-            conn.exec_driver_sql(f"{head} SELECT * FROM {_unnest(table, part)} {tail}", _arrays(part))
+        endings = {tail: rows} if absent is None else {"": rows.filter(absent), tail: rows.filter(~absent)}
+        for ending, some in endings.items():
+            for part in some.sort(keys).iter_slices(_POSTGRESQL_ROWS):
+                conn.exec_driver_sql(f"{head} SELECT * FROM {_unnest(table, part)} {ending}", _arrays(part))
         return
     marks = f"({','.join('?' * rows.width)})"
     values: list[Any] = [None] * (rows.height * rows.width)
-    for place, column in enumerate(rows):
+    for place, column in enumerate(rows.sort(keys)):
         values[place :: rows.width] = column.to_list()
     start = 0
     for height in (_SQLITE_ROWS, 1):  # two texts in all, so that both stay prepared

@@ -1,4 +1,4 @@
-"""The co-occurrence graph: queries, word pairs and query-to-ad clicks. The fold is its only writer."""
+"""The co-occurrence graph: queries, word pairs and query-to-ad clicks. Only the fold changes its counts."""
 
 import time
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 
-from storage import bulk, schema, state
+from storage import bulk, pairs, schema, state
 
 
 class Totals(msgspec.Struct, frozen=True):
@@ -31,20 +31,26 @@ def totals(conn: sa.Connection) -> Totals:
     return state.get(conn, "graph", Totals)
 
 
+def today() -> int:
+    """What a query's `seen` becomes when it changes."""
+    return int(time.time() // 86_400)
+
+
 def queries(conn: sa.Connection, texts: pl.Series) -> pl.DataFrame:
     """A row for each of these distinct queries, in their order; null but for `query` where the graph lacks one."""
     keys = texts.to_frame("query")
     return keys.join(bulk.fetch(conn, schema.queries, keys), on="query", how="left", maintain_order="left")
 
 
-def add(conn: sa.Connection, changed: pl.DataFrame, pairs: Iterable[pl.DataFrame], clicks: pl.DataFrame) -> None:
+def add(conn: sa.Connection, changed: pl.DataFrame, together: Iterable[pl.DataFrame], clicks: pl.DataFrame) -> None:
     """Stores what `models.graph` worked out."""
-    changed = changed.with_columns(seen=int(time.time() // 86_400))
+    absent = changed["seen"].is_null()
+    changed = changed.with_columns(seen=today())
     # A column without a value was null before as well.
     filled = [name for name in schema.queries.c.keys() if changed[name].null_count() < changed.height]  # noqa: SIM118
-    bulk.upsert(conn, schema.queries, changed.select(filled))
-    for part in pairs:
-        bulk.upsert(conn, schema.pairs, part, {"searches": bulk.ADD})
+    bulk.upsert(conn, schema.queries, changed.select(filled), absent=absent)
+    for part in together:
+        pairs.add(conn, part)
     bulk.upsert(conn, schema.clicks, clicks, {"clicks": bulk.ADD, "unranked": bulk.ADD})
     bulk.upsert(conn, schema.clicked_ads, clicks["ad"].unique().to_frame())
 

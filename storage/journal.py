@@ -1,6 +1,5 @@
 """The fold's numbered batches: the learners' change feed and their fresh window. It is bounded in bytes."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,11 +26,10 @@ class Extent(msgspec.Struct, frozen=True):
 
 
 class Backlog(NamedTuple):
-    """What a learner has not learnt yet. `since` is when the oldest of it arrived, and `moved` when it last learnt."""
+    """What a learner has not learnt yet. `since` is when the oldest of it arrived."""
 
     events: int
     since: float | None
-    moved: float
 
 
 @dataclass(frozen=True)
@@ -90,22 +88,21 @@ def cursor(conn: sa.Connection, learner: str) -> int:
 
 def follow(conn: sa.Connection, learner: str) -> None:
     """From now on, while the learner holds its lease, the journal keeps what it has not stored."""
-    conn.execute(insert(conn, cursors).values(learner=learner, batch=0, moved=time.time()).on_conflict_do_nothing())
+    conn.execute(insert(conn, cursors).values(learner=learner, batch=0).on_conflict_do_nothing())
 
 
 def advance(conn: sa.Connection, learner: str, batch: int) -> None:
     """Call it in the transaction that stores what was learnt from the batches up to `batch`."""
-    moved = {"batch": batch, "moved": time.time()}
-    upsert = insert(conn, cursors).values(learner=learner, **moved)
-    conn.execute(upsert.on_conflict_do_update(index_elements=["learner"], set_=moved))
+    upsert = insert(conn, cursors).values(learner=learner, batch=batch)
+    conn.execute(upsert.on_conflict_do_update(index_elements=["learner"], set_={"batch": batch}))
 
 
 def backlogs(conn: sa.Connection) -> dict[str, Backlog]:
     total, found = extent(conn).events, {}
-    for learner, batch, moved in conn.execute(cursors.select()).all():
+    for learner, batch in conn.execute(cursors.select()).all():
         pending = sa.select(journal.c.events_before, journal.c.arrived).where(journal.c.batch > batch)
         before, since = conn.execute(pending.order_by(journal.c.batch).limit(1)).first() or (total, None)
-        found[learner] = Backlog(total - before, since, moved)
+        found[learner] = Backlog(total - before, since)
     return found
 
 
@@ -124,7 +121,7 @@ class Entry(NamedTuple):
 def append(conn: sa.Connection, entry: Entry, arrived: float) -> None:
     held = extent(conn)
     place = {"batch": held.last + 1, "events_before": held.events, "bytes_before": held.bytes}
-    contents = {"arrived": arrived, "folded": time.time(), "events": entry.events, "queries": entry.queries}
+    contents = {"arrived": arrived, "events": entry.events, "queries": entry.queries}
     conn.execute(journal.insert(), place | contents)
     size = len(entry.events) + len(entry.queries)
     grown = {"last": held.last + 1, "events": held.events + entry.length, "bytes": held.bytes + size}

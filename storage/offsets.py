@@ -2,7 +2,6 @@
 
 import secrets
 import socket
-import time
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -25,8 +24,6 @@ class Position(NamedTuple):
     """The first offset that is not in the graph yet."""
     lost: int
     """Records that Kafka deleted before they were read."""
-    moved: float
-    """When `ingested` last rose."""
 
 
 class Binding(NamedTuple):
@@ -86,7 +83,6 @@ def positions(conn: sa.Connection) -> dict[Partition, Position]:
             row.next_offset,
             unfolded.get((row.topic, row.partition), row.next_offset),
             row.lost,
-            row.moved,
         )
         for row in conn.execute(offsets.select())
     }
@@ -96,14 +92,14 @@ def begin(conn: sa.Connection, partition: Partition, topic_id: str, offset: int)
     """Registers a partition that has no offset yet."""
     topic, number = partition
     row = {"topic": topic, "partition": number, "topic_id": topic_id, "next_offset": offset}
-    conn.execute(insert(conn, offsets).values(**row, lost=0, moved=time.time()).on_conflict_do_nothing())
+    conn.execute(insert(conn, offsets).values(**row, lost=0).on_conflict_do_nothing())
 
 
 def advance(conn: sa.Connection, partition: Partition, expected: int, offset: int, lost: int = 0) -> None:
     """A compare-and-set: of two workers that have read the same records, one alone can store them."""
     topic, number = partition
     row = offsets.update().filter_by(topic=topic, partition=number, next_offset=expected)
-    if not conn.execute(row.values(next_offset=offset, lost=offsets.c.lost + lost, moved=time.time())).rowcount:
+    if not conn.execute(row.values(next_offset=offset, lost=offsets.c.lost + lost)).rowcount:
         raise OffsetMovedError(f"{topic}[{number}] is no longer at {expected}")
 
 

@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 
+from models.answers import fresh_version
 from storage import bulk, state
 from storage.dialects import insert
 from storage.schema import due, published
@@ -99,7 +100,7 @@ def set_queued(conn: sa.Connection, topic: str, keys: int) -> None:
 
 def take_version(conn: sa.Connection, topic: str) -> int:
     """A version above every earlier one on the topic. The clock keeps it rising after a restore."""
-    version = max(state.get(conn, f"version:{topic}", int) + 1, time.time_ns() // 1000)
+    version = max(state.get(conn, f"version:{topic}", int) + 1, fresh_version())
     state.put(conn, f"version:{topic}", version)
     return version
 
@@ -127,7 +128,7 @@ def clear(conn: sa.Connection, topic: str, sent: pl.DataFrame) -> None:
     """Clears rows of `next_due`, with a column `withdrawn` added, unless they have been marked again since."""
     bulk.delete(conn, due, sent.select("topic", "key", "marks"))
     bulk.delete(conn, published, sent.filter("withdrawn").select("topic", "key"))
-    bulk.upsert(conn, published, sent.remove(pl.col("withdrawn")).select("topic", "key", sent=time.time()))
+    bulk.upsert(conn, published, sent.remove(pl.col("withdrawn")).select("topic", "key"))
     delays, old = time.time() - sent.filter(urgency=int(Urgency.LIVE))["since"], sent_to(conn, topic)
     within = tuple(
         count + int((delays <= bound).sum()) for count, bound in zip(old.within, FRESHNESS_BOUNDS, strict=True)

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from models.graph import new_pairs
 from models.keywords.corpus import usable
-from storage import bulk, schema
+from storage import bulk, pairs, schema
 from storage.keywords.schema import postings
 
 
@@ -19,10 +19,8 @@ def delete(conn: sa.Connection, queries: pl.DataFrame) -> None:
     """Takes rows of `page`."""
     for table in (schema.queries, schema.clicks):
         bulk.delete(conn, table, queries.select("query"))
-    for pairs in new_pairs(queries.rename({"searches": "new_searches"})):
-        bulk.upsert(conn, schema.pairs, pairs.with_columns(-pl.col("searches")), {"searches": bulk.ADD})
-        left = bulk.fetch(conn, schema.pairs, pairs.drop("searches"))
-        bulk.delete(conn, schema.pairs, left.filter(pl.col("searches") <= 0).drop("searches"))
+    for counts in new_pairs(queries.rename({"searches": "new_searches"})):
+        pairs.add(conn, counts.with_columns(-pl.col("searches")))
     tiers = pl.int_ranges(0, pl.col("volume").log(2).cast(pl.Int64) + 2)  # all that it may be filed in
     filed = usable(queries).select(word="words", tier=tiers, query="query").explode("word").explode("tier")
     bulk.delete(conn, postings, filed)

@@ -37,7 +37,6 @@ offsets = clustered(
     required("topic_id", sa.Text),
     required("next_offset", sa.BigInteger),
     required("lost", sa.BigInteger),
-    required("moved", sa.Double),
 )
 
 inbox = sa.Table(
@@ -127,6 +126,16 @@ queries = clustered(
 
 pairs = clustered("graph_pairs", key("word_a"), key("word_b"), required("searches", sa.BigInteger))
 
+pair_news = sa.Table(
+    "graph_pair_news",
+    metadata,
+    sa.Column("id", SERIAL, primary_key=True),
+    required("part", sa.Integer),
+    required("length", sa.Integer),
+    required("pairs", sa.Text),  # JSON, so that the view `word_pairs` can read it
+    sa.Index("graph_pair_news_by_part", "part"),
+)
+
 clicks = clustered(
     "graph_clicks",
     key("query"),
@@ -142,14 +151,13 @@ journal = sa.Table(
     metadata,
     sa.Column("batch", SERIAL, primary_key=True, autoincrement=False),
     required("arrived", sa.Double),
-    required("folded", sa.Double),
     required("events_before", sa.BigInteger),
     required("bytes_before", sa.BigInteger),
     required("queries", sa.LargeBinary),
     required("events", sa.LargeBinary),
 )
 
-cursors = clustered("cursors", key("learner"), required("batch", sa.BigInteger), required("moved", sa.Double))
+cursors = clustered("cursors", key("learner"), required("batch", sa.BigInteger))
 
 catalogue = sa.Table(
     "catalogue",
@@ -174,7 +182,7 @@ due = clustered(
     sa.Index("due_in_order", "topic", "urgency", "since"),
 )
 
-published = clustered("published", key("topic"), key("key"), required("sent", sa.Double))
+published = clustered("published", key("topic"), key("key"))
 
 snapshots = sa.Table(
     "snapshots",

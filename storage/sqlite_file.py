@@ -8,6 +8,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing, suppress
+from functools import cache
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,9 @@ _RETRY_SECONDS = 2.0
 _PRAGMAS = (
     "synchronous = NORMAL",
     "cache_size = -8192",  # any other process's commit empties it
+    "temp_store = MEMORY",  # or a statement of many rows copies each page that it changes to a file
     "wal_autocheckpoint = 0",
-    f"journal_size_limit = {_LOG_BYTES}",
+    f"journal_size_limit = {3 * _LOG_BYTES}",  # it grows during a checkpoint, and growing is slower than reuse
 )
 
 
@@ -45,9 +47,18 @@ def take_turn(file: Path, name: str = "lock", flags: int = 0) -> FileIO:
 def checkpoint_if_due(file: Path) -> None:
     """SQLite would copy its log into the database as part of a commit, while every other writer waits."""
     with suppress(OSError):  # also when another checkpoint is under way
-        if Path(f"{file}-wal").stat().st_size > _LOG_BYTES:
+        if _log_is_long(file):
             lock = take_turn(file, "checkpoint", fcntl.LOCK_NB)
             threading.Thread(target=_checkpoint, args=(file, lock), daemon=True).start()
+
+
+def _log_is_long(file: Path) -> bool:
+    """The file is reused. By SQLite's file format, a frame belongs to the present log if it has the header's salt."""
+    with FileIO(f"{file}-wal") as log:
+        header = log.read(32)
+        frame = 24 + int.from_bytes(header[8:12])
+        log.seek(32 + _LOG_BYTES // frame * frame + 8)
+        return len(header) == 32 and log.read(8) == header[16:24]
 
 
 def _checkpoint(file: Path, lock: FileIO) -> None:
@@ -62,10 +73,17 @@ def _checkpoint(file: Path, lock: FileIO) -> None:
                 reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
                 copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
                 reader.rollback()
+            os.fsync(_descriptor(file))  # SQLite would leave all that it has copied to be synced in the turn
             with take_turn(file):
                 [(held_up, _, _)] = copier.execute("PRAGMA wal_checkpoint(RESTART)")
         if held_up:  # by a long read, which the writers should not wait for again at once
             time.sleep(_RETRY_SECONDS)
+
+
+@cache
+def _descriptor(file: Path) -> int:
+    """It is never closed, since that would drop every lock that SQLite holds on the file in this process."""
+    return os.open(file, os.O_RDONLY)
 
 
 def _connect(file: Path) -> closing[sqlite3.Connection]:

@@ -1,4 +1,4 @@
-"""The fold: the graph's only writer. One transaction turns inbox rows into counts and a numbered journal batch."""
+"""The fold: one transaction turns inbox rows into the graph's counts and a numbered journal batch."""
 
 import time
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ from storage.frames import pack_events, unpack_events
 from storage.id_window import IdWindow, Page
 from storage.inbox import Parcel
 from storage.leases import Lease
+from streams.merging import Merging
 from streams.options import StreamOptions, Topic
 from streams.retention import Retention
 from streams.wire import LogLine
@@ -47,6 +48,7 @@ class Fold:
         self._window_seconds = options.window_minutes * 60
         self._ticked = time.monotonic()
         self._retention = Retention(db, lease, options.retention_days)
+        self._merging = Merging(db)
         self._totals: graph.Totals
         self._load()
         self._uptime = self._expired_at = self._totals.uptime
@@ -66,7 +68,11 @@ class Fold:
         if self._uptime > self._expired_at + _EXPIRY_EVERY:
             self._expire()
         self._totals = self._retention.step(self._totals)
+        self._merging.step(added=bool(parcels))
         return bool(parcels)
+
+    def settle(self) -> None:
+        self._merging.finish()
 
     def _load(self) -> None:
         with self._db.read() as conn:

@@ -12,7 +12,8 @@ from storage import counted, dead_letters, inbox, journal, leases
 from storage.database import Database
 from storage.dead_letters import DeadLetter
 from streams.duties import FOLD, LEARNERS, Duties
-from streams.duty import Duty, Learner
+from streams.duty import Learner
+from streams.fold import Fold
 from streams.logs.reader import Chunk
 from streams.tenure import Tenure
 
@@ -24,7 +25,7 @@ class OfflineLearning:
         """Without `ranks`, the events reach the graph but never the ads learner."""
         self._db, self._duties, self._names, self._ranks = db, duties, learners, ranks
         self._tenures: dict[str, Tenure] = {}
-        self._fold: Duty | None = None
+        self._fold: Fold | None = None
         self._learners: dict[str, Learner] = {}
         self._surely_alive_at = time.monotonic() + leases.SECONDS  # a killed process's leases have run out by then
         for name in LEARNERS:  # one that is not trained must still not be passed by the journal
@@ -54,6 +55,9 @@ class OfflineLearning:
 
     def settle(self, announce: Callable[[str], None]) -> None:
         """Returns once each learner has learnt the whole journal."""
+        if self._fold:
+            self._fold.settle()
+            self._fold = None  # its window of ids is memory that the learners need
         with self._db.read() as conn:
             last = journal.extent(conn).last
         for name in self._names:
@@ -71,7 +75,7 @@ class OfflineLearning:
     def _drain(self) -> None:
         while self._files_are_unfolded():
             if self._fold is None and self._holds(FOLD):
-                self._fold = self._duties.duty(self._db, self._tenures[FOLD].lease)
+                self._fold = Fold(self._db, self._tenures[FOLD].lease, self._duties.stream)
             if not (self._fold and self._fold.step()) and not self._make_room():
                 time.sleep(_POLL_SECONDS)
 

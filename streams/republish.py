@@ -10,7 +10,7 @@ from models.answers import Answer
 from storage import bulk, leases, offsets, outbox, schema
 from storage.database import Database
 from streams.kafka.cluster import Cluster
-from streams.kafka.tail import read_topic
+from streams.kafka.tail import read_surviving
 from streams.kafka.topics import cluster_id, ensure_topics
 from streams.options import StreamOptions, Topic
 
@@ -44,7 +44,7 @@ def _on_topic(cluster: Cluster, topic: Topic) -> tuple[set[str], int]:
     """The keys that have an answer, and the highest version. What is no answer of ours is left alone."""
     keys: set[str] = set()
     version, decoder = 0, msgspec.json.Decoder(Answer)
-    for record in read_topic(cluster, topic):
+    for record in read_surviving(cluster, topic):
         with suppress(UnicodeDecodeError, msgspec.DecodeError):
             key = (record.key or b"").decode()
             if record.value is None:

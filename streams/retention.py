@@ -9,7 +9,6 @@ from storage import graph, retention
 from storage.database import Database
 from storage.leases import Lease
 
-_DAY = 86_400
 _QUERIES_AT_ONCE = 5_000
 _BETWEEN_PAGES = 0.5
 _BETWEEN_WALKS = 3_600.0
@@ -27,7 +26,7 @@ class Retention:
             return totals
         with self._db.read() as conn:
             rows = retention.page(conn, self._after, _QUERIES_AT_ONCE)
-        old = rows.filter(pl.col("seen") < time.time() // _DAY - self._days)
+        old = rows.filter(pl.col("seen") < graph.today() - self._days)
         if old.height:
             totals = msgspec.structs.replace(totals, queries=totals.queries - old.height)
             with self._db.write(self._lease) as conn:

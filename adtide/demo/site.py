@@ -12,6 +12,7 @@ from adtide.demo.stage import Stage
 from models.answers import Answer
 from models.errors import UserError
 from models.events import IS_CLICK
+from streams.kafka.producers import abandon
 from streams.options import Topic
 from streams.simulator import Simulator, Sizes, to_json
 
@@ -24,7 +25,7 @@ DAYS_A_SECOND = 4
 
 _DAY = 86_400
 _TICK_SECONDS = 0.2
-_PATIENCE_SECONDS = 180
+_PATIENCE_SECONDS = 600
 _OUTPUTS = (Topic.RANKINGS, Topic.KEYWORDS)
 
 
@@ -53,7 +54,7 @@ class Site:
         self._published: dict[tuple[str, bytes], bytes | None] = {}
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        abandon(self._producer)
         self._consumer.close()
 
     def put(self, topic: Topic, key: str, value: msgspec.Struct) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from models.ads.asks import CheckedAsk
 from models.ads.learning import Learning
 from models.ads.options import AdsOptions
 from models.ads.rehearsal import Rehearsal
-from models.answers import DEFAULT, Ranking, split_user_key
+from models.answers import DEFAULT, Answer, Ranking, split_user_key
 from storage import forgotten, journal, state
 from storage.ads import answers, reports, samples, versions
 from storage.ads.versions import Origin, OvertakenError
@@ -28,7 +28,7 @@ from streams.options import Topic
 
 log = logging.getLogger(__name__)
 
-_EVENTS_PER_STEP = 20_000
+_EVENTS_PER_STEP = 60_000
 _EVENTS_REHEARSED = 600_000
 _SAMPLES_PER_STEP = 5_000
 _TIDY_SECONDS = 5.0
@@ -67,21 +67,21 @@ class AdsLearner:
         rankings = dict(zip(known, self._ranker.rank(asks), strict=True))
         for (_, query), ranking in rankings.items():
             ranking.query = query
-        try:
-            with self._write() as conn:
-                answers.record(conn, list(rankings.values()))
-                if topic == Topic.RANKINGS and len(known) < len(pairs):
-                    answers.drop(conn, _frame([pair for pair in pairs if pair not in rankings]))
-        except OvertakenError:
-            return self.answers(topic, due)
         return [rankings.get(pair) for pair in pairs]
+
+    def note_sent(self, conn: Connection, topic: Topic, sent: Mapping[str, Answer | None]) -> None:
+        rankings = [answer for answer in sent.values() if isinstance(answer, Ranking)]
+        gone = set(forgotten.among(conn, pl.Series([ranking.user for ranking in rankings], dtype=pl.String)))
+        answers.record(conn, [ranking for ranking in rankings if ranking.user not in gone])
+        if topic == Topic.RANKINGS:
+            answers.drop(conn, _frame([(answers.ANYONE, key) for key, answer in sent.items() if answer is None]))
 
     def settle(self) -> None:
         while True:
             self._ranker.refresh()
             with self._db.read() as conn:
                 held = journal.extent(conn)
-                waiting = journal.backlogs(conn).get(self._lease.name, journal.Backlog(held.events, None, 0)).events
+                waiting = journal.backlogs(conn).get(self._lease.name, journal.Backlog(held.events, None)).events
             if self._cursor >= held.last and not self._chores.pending(self._progress):
                 return
             if waiting > _EVENTS_REHEARSED or self._cursor + 1 < held.first or self._chores.pending(self._progress):

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 import uuid
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -42,16 +43,21 @@ _SINGLE_NODE = {
     "broker.heartbeat.interval.ms": "500",
     "log.cleaner.dedupe.buffer.size": str(16 << 20),
 }
+_LAST_PORTS: deque[int] = deque(maxlen=20)
 
 
 def free_port(wanted: int = 0) -> int:
-    """A loopback port that nothing listens on: the wanted one, or any."""
+    """A loopback port that nothing listens on: the wanted one, or any but those that were handed out last."""
     try:
         with socket.create_server((HOST, wanted)) as probe:
-            return int(probe.getsockname()[1])
+            port = int(probe.getsockname()[1])
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise UserError(f"Cannot listen on port {wanted}: {reason}. Choose another with --port.") from error
+    if not wanted and port in _LAST_PORTS:
+        return free_port()
+    _LAST_PORTS.append(port)
+    return port
 
 
 class LocalBroker:

@@ -28,7 +28,7 @@ class DeadLetterOffice:
     def __init__(self, db: Database, cluster: Cluster, options: StreamOptions) -> None:
         self._db, self._cluster, self._keep = db, cluster, options.dead_letters
         self._producer: KafkaProducer | None = None
-        self._prune_at = inf
+        self._prune_at = time.monotonic() + _PRUNE_AFTER  # the last worker may have ended before it pruned
 
     def send(self) -> bool:
         """Sends the oldest that wait, and says whether there were any."""

@@ -1,4 +1,4 @@
-"""Getting rid of a producer that has failed."""
+"""Getting rid of a producer without waiting for it."""
 
 from contextlib import suppress
 

@@ -2,8 +2,6 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from math import floor
 
 import msgspec
 import polars as pl
@@ -15,6 +13,7 @@ from storage import forgotten, graph, outbox
 from storage.database import Connection, Database
 from storage.leases import Lease
 from storage.outbox import Urgency
+from streams.allowance import Allowance
 from streams.duty import Learner
 from streams.kafka.cluster import BrokerAwayError, Cluster
 from streams.kafka.producers import abandon
@@ -36,9 +35,10 @@ class Publishing:
 
     def __init__(self, learner: Learner, db: Database, lease: Lease, cluster: Cluster, options: StreamOptions) -> None:
         self._learner, self._db, self._lease, self._cluster = learner, db, lease, cluster
-        self._refresh_rate = options.refresh_rate
+        self._refreshes = Allowance(options.refresh_rate, most=options.refresh_rate * _REFRESH_SAVED + 1)
         self._producer: KafkaProducer | None = None
-        self._retry_at = self._refresh_at = self._overrun = 0.0
+        self._retry_at = self._overrun = 0.0
+        self._failed = False
 
     def step(self) -> bool:
         started = time.monotonic()
@@ -55,7 +55,7 @@ class Publishing:
         except (KafkaError, BrokerAwayError) as error:
             log.warning("Cannot publish, and will try again: %s", error)
             self.close()
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self._retry_at, self._failed = time.monotonic() + _RETRY_SECONDS, True
             return behind
 
     def close(self) -> None:
@@ -67,8 +67,10 @@ class Publishing:
         """Says whether keys are left that could go now."""
         producer = self._producer or self._connect()  # even with nothing due: this is what fences our predecessor
         while due := self._due(behind):
-            for topic, keys in due.items():
-                self._send(producer, topic, keys)
+            # Together, since on SQLite each write waits for its turn; but one failing topic must not hold up the first.
+            for some in [{topic: keys} for topic, keys in due.items()] if self._failed else [due]:
+                self._send(producer, some)
+            self._failed = False
             if all(keys.height < self._learner.keys_at_once for keys in due.values()):
                 break
             if time.monotonic() > until:
@@ -96,15 +98,13 @@ class Publishing:
             pass
 
     def _due(self, behind: bool) -> dict[Topic, pl.DataFrame]:
-        found, allowed = {}, self._refreshes_allowed()
+        found, allowed = {}, self._refreshes.left()
         with self._db.read() as conn:
-            for topic in self._learner.topics:
-                if (first := outbox.first_due(conn, topic)) is None:
-                    continue
-                least = self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)
-                if first[0] <= least:
+            firsts = {topic: first[0] for topic in self._learner.topics if (first := outbox.first_due(conn, topic))}
+            most = min(allowed, _REFRESHES_AMONG_LIVE) if Urgency.LIVE in firsts.values() else allowed
+            for topic, first in firsts.items():
+                if first <= (least := self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)):
                     keys = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
-                    most = min(allowed, _REFRESHES_AMONG_LIVE) if first[0] is Urgency.LIVE else allowed
                     found[topic] = keys.remove(_IS_REFRESH & (_IS_REFRESH.cum_sum() > most))
         return found
 
@@ -116,33 +116,33 @@ class Publishing:
             return Urgency.HISTORY if now > held_since + _LONGEST_HOLD else Urgency.LIVE
         return Urgency.REFRESH if may_refresh else Urgency.HISTORY
 
-    def _refreshes_allowed(self) -> int:
-        self._refresh_at = max(self._refresh_at, time.monotonic() - _REFRESH_SAVED - 1 / self._refresh_rate)
-        return floor((time.monotonic() - self._refresh_at) * self._refresh_rate)
-
-    def _answers(self, topic: Topic, keys: list[str]) -> Sequence[Answer | None]:
+    def _answers(self, topic: Topic, keys: list[str]) -> dict[str, Answer | None]:
         """The learner may not have heard yet that a user is forgotten."""
-        answers = self._learner.answers(topic, keys)
+        answers = dict(zip(keys, self._learner.answers(topic, keys), strict=True))
         if topic is not Topic.USER_RANKINGS:
             return answers
         users = [split_user_key(key)[0] for key in keys]
         with self._db.read() as conn:
             gone = set(forgotten.among(conn, pl.Series(users)))
-        return [None if user in gone else answer for user, answer in zip(users, answers, strict=True)]
+        return answers | {key: None for key, user in zip(keys, users, strict=True) if user in gone}
 
-    def _send(self, producer: KafkaProducer, topic: Topic, due: pl.DataFrame) -> None:
-        keys = due["key"].to_list()
-        answers = self._answers(topic, keys)
+    def _send(self, producer: KafkaProducer, due: dict[Topic, pl.DataFrame]) -> None:
+        answers = {topic: self._answers(topic, keys["key"].to_list()) for topic, keys in due.items()}
         with self._db.write(self._lease) as conn:
-            version = outbox.take_version(conn, topic)
+            versions = {topic: outbox.take_version(conn, topic) for topic in due}
         producer.begin_transaction()
         deliveries = []
-        for key, answer in zip(keys, answers, strict=True):
-            value = None if answer is None else msgspec.json.encode(msgspec.structs.replace(answer, version=version))
-            deliveries.append(producer.send(self._cluster.name(topic), value, key.encode()))
+        for topic, version in versions.items():
+            name = self._cluster.name(topic)
+            for key, answer in answers[topic].items():
+                value = answer and msgspec.json.encode(msgspec.structs.replace(answer, version=version))
+                deliveries.append(producer.send(name, value, key.encode()))
         producer.commit_transaction()
         for delivery in deliveries:
             delivery.get(0)
         with self._db.write(self._lease) as conn:
-            outbox.clear(conn, topic, due.with_columns(withdrawn=pl.Series([answer is None for answer in answers])))
-        self._refresh_at += due.filter(_IS_REFRESH).height / self._refresh_rate
+            for topic, keys in due.items():
+                withdrawn = pl.Series([answer is None for answer in answers[topic].values()])
+                outbox.clear(conn, topic, keys.with_columns(withdrawn=withdrawn))
+                self._learner.note_sent(conn, topic, answers[topic])
+                self._refreshes.spend(keys.filter(_IS_REFRESH).height)

@@ -2,17 +2,17 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 import polars as pl
 
-from models.answers import KeywordList
+from models.answers import Answer, KeywordList
 from models.graph import SEARCHERS
 from models.keywords.corpus import Corpus, usable
 from models.keywords.options import KeywordOptions
 from storage import bulk, journal, outbox, schema
-from storage.database import Database
+from storage.database import Connection, Database
 from storage.keywords import index
 from storage.leases import Lease
 from streams.keywords.rounds import Rounds, settings_of
@@ -57,10 +57,12 @@ class KeywordsLearner:
         return followed or self._round is not None
 
     def answers(self, topic: Topic, keys: Sequence[str]) -> list[KeywordList | None]:
-        lists = [self._suggester.suggest(key) if key in self._seeds.all else None for key in keys]
-        for answer in filter(None, lists):
-            self._seeds.answered(answer)
-        return lists
+        return [self._suggester.suggest(key) if key in self._seeds.all else None for key in keys]
+
+    def note_sent(self, conn: Connection, topic: Topic, sent: Mapping[str, Answer | None]) -> None:
+        for answer in sent.values():
+            if isinstance(answer, KeywordList):
+                self._seeds.answered(answer)
 
     def settle(self) -> None:
         while self._follow(_EVENTS_WHEN_SETTLING):
@@ -148,7 +150,7 @@ class KeywordsLearner:
         with self._db.read() as conn:
             outdated = self._seeds.is_outdated(conn)
         due = self._seeds.take_due()
-        if outdated or due or self._queued != self._seeds.queued:
+        if outdated or due or (self._queued and not self._seeds.queued):
             with self._db.write(self._lease) as conn:
                 if outdated:
                     self._seeds.update(conn)

@@ -92,8 +92,9 @@ class Rounds:
         rows = pl.DataFrame(now | {"shown": survey.shown}).with_row_index("id")
         with self._db.read() as conn:
             stored = terms.stored(conn)
-        with self._db.write(self._lease) as conn:
-            terms.drop(conn, stored.join(rows, on="term", how="anti")["term"])
+        if len(left := stored.join(rows, on="term", how="anti")["term"]):
+            with self._db.write(self._lease) as conn:
+                terms.drop(conn, left)
         rows = rows.join(stored, on="term", how="left", suffix="_then", maintain_order="left")
         drifted = (pl.col("queries") / pl.col("queries_then") - 1).abs() > _DRIFT
         flipped = pl.col("shown").ne_missing(pl.col("shown_then")) | pl.col("stop").ne_missing(pl.col("stop_then"))

@@ -17,6 +17,7 @@ from storage import catalogue, outbox
 from storage.database import Connection
 from storage.keywords import terms
 from storage.outbox import Urgency
+from streams.allowance import Allowance
 from streams.options import Topic
 
 _REVISIONS = catalogue.seeds_revision, catalogue.revision
@@ -25,19 +26,16 @@ _REVISIONS = catalogue.seeds_revision, catalogue.revision
 class _Queue:
     def __init__(self, urgency: Urgency, rate: float) -> None:
         """At most `rate` seeds a second leave it, and as many at once."""
-        self.urgency, self._rate = urgency, rate
+        self.urgency, self._allowance = urgency, Allowance(rate, most=rate)
         self.waiting: dict[str, float] = {}
-        self._spent = 0.0
 
     def add(self, seeds: Iterable[str], since: float) -> None:
         for seed in seeds:
             self.waiting.setdefault(seed, since)
 
     def take(self) -> dict[str, float]:
-        now = time.monotonic()
-        start = max(self._spent, now - 1)
-        seeds = list(islice(self.waiting, int((now - start) * self._rate)))
-        self._spent = start + len(seeds) / self._rate
+        seeds = list(islice(self.waiting, self._allowance.left()))
+        self._allowance.spend(len(seeds))
         return {seed: self.waiting.pop(seed) for seed in seeds}
 
 

@@ -16,6 +16,7 @@ from models.events import totals
 from storage import counted, offsets
 from storage.database import Database
 from streams.kafka.cluster import BrokerAwayError, Cluster
+from streams.kafka.producers import abandon
 from streams.kafka.topics import ensure_topics
 from streams.options import INPUTS, StreamOptions, Topic
 from streams.replay.records import pack
@@ -120,7 +121,7 @@ def sending(
                 yield sender
                 sender.await_deliveries()
             finally:
-                producer.close(timeout=1)
+                abandon(producer)
     except KafkaError as error:
         raise BrokerAwayError(
             f"Kafka at {cluster.broker} failed: {error}. Run the same command again: nothing is counted twice."

@@ -3,10 +3,10 @@ import re
 import signal
 from urllib.request import urlopen
 
-import psutil
 import pytest
 
 from streams.broker import running_broker
+from tests.rig.waiting import runs
 
 
 @pytest.fixture
@@ -17,17 +17,12 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path / "scratch"
 
 
-def ended(processes):
-    return not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in processes)
-
-
-@pytest.mark.timeout(600)
 def test_it_shows_a_ranking_follow_a_shift_and_a_keyword_list_and_then_leaves_nothing(cli, scratch, wait_until):
     real = cli.folder / "real.db"
     demo = cli.start("demo", "--json", home=None, db=f"sqlite:///{real}")
-    demo.wait_for_log("Demand shifts", timeout=400)
+    demo.wait_for_log("Demand shifts")
     family = demo.children()
-    assert demo.wait(300) == 0
+    assert demo.wait() == 0
 
     first, keywords, shifted = (json.loads(line) for line in demo.output().splitlines() if line.startswith("{"))
     assert first["query"] == shifted["query"]
@@ -35,21 +30,21 @@ def test_it_shows_a_ranking_follow_a_shift_and_a_keyword_list_and_then_leaves_no
     assert first["version"] < shifted["version"]
     assert keywords["related"]
     assert keywords["keywords"]
-    wait_until(lambda: ended(family))
+    wait_until(lambda: not any(map(runs, family)))
     assert not list(scratch.glob("adtide-*"))
     assert not real.exists()
 
 
 def test_with_keep_it_serves_the_dashboard_until_ctrl_c(cli, wait_until):
     demo = cli.start("demo", "--keep")
-    [address] = demo.wait_until(lambda: re.findall(r"http://\S+", demo.output()), timeout=200)
+    [address] = demo.wait_until(lambda: re.findall(r"http://\S+", demo.output()))
     with urlopen(address) as page:
         assert page.headers.get_content_type() == "text/html"
     assert running_broker(cli.home)
 
     family = demo.children()
     assert demo.terminate(signal.SIGINT) == 0
-    wait_until(lambda: ended(family))
+    wait_until(lambda: not any(map(runs, family)))
     assert "Traceback" not in demo.output()
 
 

@@ -7,11 +7,13 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from storage.database import Database
 from storage.vitals.progress import open_if_written
 from streams.kafka.cluster import Cluster
 from streams.lag.probe import Probe
 from streams.lag.verdict import judge
 from tests.rig import kafka
+from tests.streams.folding import slow_learner
 
 STALL = 1
 TENT = {"query": "red tent"}
@@ -31,18 +33,21 @@ def reach(live, broker, prefix, wait_until):
                 assert (found.state, found.lag) == (state, found.lag if lag is None else lag), found.reasons
                 return reason in " ".join(found.reasons)
 
+            def says_so():
+                found = live.json("lag", "--stall-after", STALL, status=int(state != "ok"))
+                assert found["state"] == state
+                return found
+
             wait_until(looks_so, every=0.2)
-            found = live.json("lag", "--stall-after", STALL, status=int(state != "ok"))
-            assert found["state"] == state
-            return found
+            return wait_until(says_so)
 
         yield reached
 
 
-def test_before_any_worker_has_run_everything_is_lag_and_nothing_is_created(live, broker, prefix):
+def test_before_any_worker_has_run_everything_is_lag_and_nothing_is_created(live, broker, prefix, wait_until):
     kafka.create_topic(broker, f"{prefix}queries", 2)
     kafka.produce(broker, f"{prefix}queries", [TENT] * 7, partition=1)
-    found = live.json("lag", status=1)
+    found = wait_until(lambda: (seen := live.json("lag", status=1))["seconds"] and seen)  # a slow peek finds no age
     assert (found["state"], found["lag"]) == ("stopped", 7)
     assert [(each["lag"], each["seconds"] > 0) for each in found["partitions"]] == [(0, False), (7, True)]
     assert live("lag", status=1).stdout.startswith("stopped: 7 input records")
@@ -85,17 +90,20 @@ def test_a_frozen_worker_is_stalled_and_a_killed_one_stopped_and_kafkas_tool_agr
     reach("stopped", 0)
 
 
-def test_a_worker_that_is_working_through_a_backlog_is_lagging(live, broker, prefix):
+def test_a_worker_that_is_working_through_a_backlog_is_lagging(live, sqlite_url, broker, prefix):
+    live.settings["db"] = sqlite_url
     kafka.create_topic(broker, f"{prefix}queries", 1)
     packed = "".join(f'{{"query": "tent number {n}"}}\n' for n in range(10_000))
     kafka.produce(broker, f"{prefix}queries", [packed] * 400)
-    worker = live.worker("--role", "ingest")
+    with closing(Database.open(sqlite_url, create=True)) as db, slow_learner(db) as catch_up:
+        worker = live.worker("--role", "ingest", stream__journal_mb=0)
 
-    def under_way():
-        found = live.json("lag", status=1)
-        return found["lag"] < 400 and found["rate_out"] and found
+        def under_way():
+            catch_up()
+            found = live.json("lag", status=1)
+            return found["lag"] < 400 and found["rate_out"] and found["catch_up_seconds"] and found
 
-    found = worker.wait_until(under_way)
+        found = worker.wait_until(under_way)
     assert found["state"] == "lagging"
     assert found["catch_up_seconds"] > 0
 

@@ -7,7 +7,7 @@ import pytest
 from storage import catalogue
 from storage.database import Database
 from streams.simulator import Simulator, Sizes, to_json_lines
-from tests.streams.folding import expected_views, views
+from tests.streams.folding import expected_views, slow_learner, views
 
 SMALL = Sizes(markets=2, queries=200, users=50)
 
@@ -43,9 +43,10 @@ def test_a_log_is_counted_once_and_answers_come_from_it(cli, db, db_url, tmp_pat
 def test_an_interrupted_learn_resumes(cli, sqlite_url, tmp_path):
     cli.settings["db"] = sqlite_url
     (tmp_path / "log.txt").write_text("".join(f"query {number % 100}\n" for number in range(1_500_000)))
-    db, learning = Database.open(sqlite_url, create=True), cli.start("learn", "log.txt", "--only", "keywords")
-    learning.wait_until(lambda: views(db)["query_volumes"], every=0)
-    learning.kill()
+    with slow_learner(db := Database.open(sqlite_url, create=True)):
+        learning = cli.start("learn", "log.txt", "--only", "keywords", stream__journal_mb=0)
+        learning.wait_until(lambda: views(db)["query_volumes"])
+        learning.kill()
     assert sum(views(db)["query_volumes"].values()) < 1_500_000
     cli("learn", "log.txt", "--only", "keywords")
     assert views(db)["query_volumes"] == {(f"query {number}",): 15_000 for number in range(100)}

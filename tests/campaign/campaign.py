@@ -69,7 +69,7 @@ def _strike(deployment, chosen, faults, events, struck):
         deployment.catch_up() if done % _CATCH_UP_EVERY == 0 else deployment.move_on()
         name, fault = next(chosen)
         print(f"{time.strftime('%X')} {done + 1}/{faults} {_describe(name, fault)}", file=sys.stderr, flush=True)
-        struck[name] += fault(deployment) is not False
+        struck[name] += any(fault(deployment) is not False for _ in range(3))  # a trap may not spring in time
 
 
 def _describe(name, fault):

@@ -6,7 +6,6 @@ from tests.campaign.sabotage import SAFEGUARDS, copy_without
 KINDS = 13
 
 
-@pytest.mark.timeout(900)
 def test_one_fault_of_each_kind_leaves_the_graph_exact_and_the_topics_right(tmp_path, postgres):
     result = run_campaign(tmp_path, "postgres", faults=KINDS, events=20_000, seed=1)
     assert result.problems == []

@@ -23,6 +23,7 @@ PUBLISH = "publish"
 SQL_STEPS = {
     "streams.ingest.ledger": "ingest",
     "streams.fold": "fold",
+    "storage.pairs": "pairs",
     "streams.ads.learner": "ads",
     "streams.keywords.learner": "keywords",
     "storage.snapshots": "snapshot",

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from streams.tether import Tethered
-from tests.rig.waiting import wait_until
+from tests.rig.waiting import PATIENCE, wait_until
 
 ROOT = Path(__file__).parents[2]
 ADTIDE = (sys.executable, "-m", "adtide")
@@ -38,7 +38,7 @@ class Worker(Tethered):
             and _group_of(process) == self.group
         ]
 
-    def wait(self, timeout=90):
+    def wait(self, timeout=PATIENCE):
         """Waits for the process to end by itself; its exit status."""
         return self.process.wait(timeout)
 
@@ -51,7 +51,7 @@ class Worker(Tethered):
         """`kill -9` of the process and all its children."""
         self.stop(0, signal.SIGKILL)
 
-    def wait_until(self, condition, timeout=90, **options):
+    def wait_until(self, condition, timeout=PATIENCE, **options):
         """Like `wait_until`, but fails at once if this process ends first."""
 
         def met():
@@ -62,7 +62,7 @@ class Worker(Tethered):
 
         return wait_until(met, timeout, **{"what": condition.__qualname__, **options})
 
-    def wait_for_log(self, text, timeout=90):
+    def wait_for_log(self, text, timeout=PATIENCE):
         self.wait_until(lambda: text in self.output(), timeout, what=f"{text!r} in the log")
 
 
@@ -89,7 +89,7 @@ class Cli:
         for worker in self.workers:
             worker.kill()
 
-    def __call__(self, *arguments, stdin="", status=0, timeout=240, **settings):
+    def __call__(self, *arguments, stdin="", status=0, timeout=2 * PATIENCE, **settings):
         """Runs a command to its end, which must have this exit `status` (None takes any)."""
         done = subprocess.run(
             [*ADTIDE, *map(str, arguments)],

@@ -3,16 +3,18 @@
 import json
 import time
 from collections import Counter
+from contextlib import closing, contextmanager
 from itertools import combinations
 
 import sqlalchemy as sa
 
 from models.text import normalise
 from models.words import split_words
-from storage import inbox, leases
+from storage import inbox, journal, leases
 from streams.decode import decode_lines
 from streams.fold import Fold
 from streams.options import StreamOptions
+from streams.tenure import Tenure
 from streams.wire import LogLine
 
 
@@ -25,6 +27,19 @@ def take_lease(db, name):
 
 def new_fold(db, **options):
     return Fold(db, take_lease(db, "fold"), StreamOptions(**options))
+
+
+@contextmanager
+def slow_learner(db):
+    """With `journal_mb=0`, a fold does one batch, and then one for each call of what this yields."""
+
+    def catch_up():
+        with db.write() as conn:
+            journal.advance(conn, "ads", journal.extent(conn).last)
+
+    with closing(Tenure.take(db, "ads")):
+        catch_up()
+        yield catch_up
 
 
 def frame(events):

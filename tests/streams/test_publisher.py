@@ -31,11 +31,14 @@ class Lists:
     def answers(self, topic, keys):
         return [self.reasons[key] and KeywordList(key, [], [], reason=self.reasons[key]) for key in keys]
 
+    def note_sent(self, conn, topic, sent):
+        pass
+
 
 @pytest.fixture
 def publishing(db, broker, prefix):
     cluster, made = Cluster(broker, prefix), []
-    ensure_topics(cluster, StreamOptions(partitions=1), [Topic.KEYWORDS])
+    ensure_topics(cluster, StreamOptions(partitions=1), [Topic.KEYWORDS, Topic.RANKINGS])
 
     def make(learner, **options):
         made.append(publisher.Publishing(learner, db, take_lease(db, "keywords"), cluster, StreamOptions(**options)))
@@ -108,6 +111,19 @@ def test_a_holder_that_wakes_up_in_mid_send_cannot_overwrite_its_successor(db, p
     with pytest.raises(LeaseLostError):
         frozen.step()
     assert [value["reason"] for _, value in wait_until(sent)] == ["fresh"]
+
+
+def test_a_failing_topic_does_not_hold_up_the_one_before_it(db, publishing, sent, monkeypatch, wait_until):
+    monkeypatch.setattr(publisher, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(Lists, "topics", (Topic.KEYWORDS, Topic.RANKINGS))
+    duty = publishing(Lists(a="x", b="x" * (2 << 20)))  # more than a producer takes
+    mark(db, ["a"])
+    with db.write() as conn:
+        outbox.mark(conn, Topic.RANKINGS, ["b"])
+    duty.step()
+    duty.step()
+    assert due(db) == 0
+    assert [key for key, _ in wait_until(sent)] == ["a"]
 
 
 def test_history_waits_for_the_backfill_to_pause_and_live_answers_do_not(db, publishing, monkeypatch):

@@ -47,4 +47,11 @@ def test_a_holder_that_froze_in_mid_statement_loses_its_locks(db, db_url, monkey
         frozen.pgconn.send_flush_request()
         frozen.pgconn.flush()
         frozen.pgconn.get_result()
+
+        def awaits_its_client():
+            with db.read() as conn:
+                activity = f"SELECT state, wait_event FROM pg_stat_activity WHERE pid = {frozen.info.backend_pid}"
+                return conn.exec_driver_sql(activity).one() == ("active", "ClientRead")
+
+        wait_until(awaits_its_client)
         wait_until(lambda: Tenure.take(db, "fold")).close()

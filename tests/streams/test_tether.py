@@ -5,6 +5,7 @@ import psutil
 
 from streams.tether import Tethered
 from tests.rig.cli import ROOT
+from tests.rig.waiting import runs
 
 PARENT = """
 import pathlib, sys
@@ -15,7 +16,7 @@ child.process.wait()
 
 
 def running(processes):
-    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    return list(filter(runs, processes))
 
 
 def test_children_and_theirs_end_when_the_parent_is_killed(tmp_path, wait_until):

@@ -1,4 +1,5 @@
 import json
+import re
 import secrets
 
 import pytest
@@ -31,8 +32,10 @@ def site(tmp_path_factory, broker, simulator):
         kafka.produce(broker, f"{prefix}clicks", [MARKUP, {"query": "a secret query", "ad": "a1"}])
 
         def settled():
-            assert b'adtide_state{state="ok"} 1' in served.get("/metrics").body, served.worker.output()
-            return b'cause="broken-json"} 1' in served.get("/metrics").body
+            metrics = served.get("/metrics").body
+            assert b'adtide_state{state="ok"} 1' in metrics, served.worker.output()
+            assert re.search(rb'adtide_freshness_seconds_count{topic="rankings"} [1-9]', metrics)
+            return b'cause="broken-json"} 1' in metrics
 
         served.worker.wait_until(settled, every=0.5)
         yield served

@@ -54,10 +54,10 @@ def test_a_token_guards_the_answers_which_outlast_the_database_and_no_secret_sho
 
     def answers():
         ranking = site.get("/v1/ads", query=simulator.world.queries[0], user="u1").json
-        return ranking["ads"], site.get("/v1/keywords", seed=simulator.world.rivals()[0][0]).json["keywords"]
+        return ranking["ads"], site.get("/v1/keywords", seed=simulator.world.rivals()[0][0]).json.get("keywords")
 
-    before, shown = answers(), [live("status").stdout, live("lag", "--json", status=None).stdout]
-    assert all(before)
+    before = site.worker.wait_until(lambda: all(first := answers()) and first == answers() and first)
+    shown = [live("status").stdout, live("lag", "--json", status=None).stdout]
     with postgres.frozen():
         assert site.get("/v1/ads", query="not seen either").json["ads"]
         assert answers() == before

@@ -15,9 +15,14 @@ def ads(ranking):
 
 def test_a_ranking_is_the_command_lines(site, simulator):
     query = simulator.world.queries[0]
-    served = site.get("/v1/ads", query=f" {query.upper()}", user="u1", top=5).json
+
+    def agreed():
+        served = site.get("/v1/ads", query=f" {query.upper()}", user="u1", top=5).json
+        assert served["ads"] == site.cli.json("ads", query, "--user", "u1", "--top", 5)["ads"]
+        return served
+
+    served = site.worker.wait_until(agreed)
     assert (served["query"], served["user"], served["basis"], len(served["ads"])) == (query, "u1", "query", 5)
-    assert served["ads"] == site.cli.json("ads", query, "--user", "u1", "--top", 5)["ads"]
     assert site.get("/v1/ads", query=query, user="").json["user"] is None
 
 

@@ -83,6 +83,7 @@ class Site:
             with self.db.write() as conn:
                 withdrawn = pl.Series([answer is None for answer in answers], dtype=pl.Boolean)
                 outbox.clear(conn, topic, due.with_columns(withdrawn=withdrawn))
+                self.learner.note_sent(conn, topic, dict(zip(due["key"], answers, strict=True)))
             sent.extend(due["key"])
         return sent
 

@@ -48,6 +48,7 @@ class Shop:
         with self.db.write() as conn:
             withdrawn = pl.Series([answer is None for answer in answers.values()], dtype=pl.Boolean)
             outbox.clear(conn, Topic.KEYWORDS, due.with_columns(withdrawn=withdrawn))
+            self.learner.note_sent(conn, Topic.KEYWORDS, answers)
         return answers
 
     def keywords(self, seed, **limits):

@@ -12,19 +12,19 @@ from streams.lag.verdict import Observation, judge
 
 NOW, AT = 10_000.0, ("queries", 0)
 HEALTHY = Progress(
-    positions={AT: Position("id", 50, 50, 0, 0)},
+    positions={AT: Position("id", 50, 50, 0)},
     journalled=50,
-    backlogs=dict.fromkeys(("ads", "keywords"), Backlog(0, None, 0)),
+    backlogs=dict.fromkeys(("ads", "keywords"), Backlog(0, None)),
     sent={"rankings": Sent(7)},
     holders=dict.fromkeys(("fold", "ads", "trainer", "keywords"), "host:2"),
     heartbeats=[Worker("host:1", ["ingest", "ads", "keywords"], 500, 1, 0)],
 )
 
 
-def verdict(span=Span("id", 0, 50), **changes):  # noqa: B008
+def verdict(span=Span("id", 0, 50), present=(), **changes):  # noqa: B008
     """Of a deployment that has looked like this for two minutes."""
     seen = Observation(NOW, {AT: span} if span else {}, replace(HEALTHY, **changes), [] if span else [AT[0]])
-    return judge(replace(seen, history=[Sample(NOW - ago, seen.marks) for ago in range(120, 0, -2)]))
+    return judge(replace(seen, present=present, history=[Sample(NOW - ago, seen.marks) for ago in range(120, 0, -2)]))
 
 
 def states(lag):
@@ -32,7 +32,7 @@ def states(lag):
 
 
 def test_records_in_the_inbox_are_still_lag():
-    assert verdict(Span("id", 0, 60), positions={AT: Position("id", 58, 50, 0, 0)}).lag == 10
+    assert verdict(Span("id", 0, 60), positions={AT: Position("id", 58, 50, 0)}).lag == 10
 
 
 def test_a_role_that_no_worker_has_taken_is_not_missed():
@@ -43,6 +43,11 @@ def test_a_role_that_no_worker_has_taken_is_not_missed():
 def test_a_dead_workers_role_is_missed_although_the_others_restart():
     workers = [Worker("b:1", ["ads", "http"], 500, 100, 0), Worker("a:9", ["ingest", "http"], 50, 1, 0)]
     assert states(verdict(heartbeats=workers, holders={"fold": "a:10"})) == ("stopped", "stopped", "off")
+
+
+def test_a_worker_whose_leases_have_run_out_is_stalled_while_its_process_exists():
+    frozen = {"heartbeats": [Worker("host:1", ["ingest"], 500, 100, 0)], "holders": {}}
+    assert (verdict(present=["host:1"], **frozen).state, verdict(**frozen).state) == ("stalled", "stopped")
 
 
 def test_a_worker_that_comes_back_with_fewer_roles_replaces_the_old_one():
@@ -74,7 +79,7 @@ def test_a_topic_that_is_gone_is_never_ok():
 
 
 def test_the_offsets_of_a_topic_that_is_no_longer_an_input_do_not_matter():
-    assert verdict(positions=HEALTHY.positions | {("former", 0): Position("old", 5, 5, 0, 0)}).state == "ok"
+    assert verdict(positions=HEALTHY.positions | {("former", 0): Position("old", 5, 5, 0)}).state == "ok"
 
 
 def test_silent_clicks_are_a_warning():

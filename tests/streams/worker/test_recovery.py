@@ -5,10 +5,13 @@ import sqlite3
 import subprocess
 from collections import defaultdict
 from contextlib import closing
+from functools import partial
 
 import pytest
+from kafka import KafkaProducer
 
 from storage.database import Database
+from streams.kafka.producers import abandon
 from tests.rig import kafka
 from tests.rig.postgres import postgres_programs
 from tests.rig.traces import traces
@@ -91,6 +94,11 @@ def test_a_restored_database_catches_up_and_republish_withdraws_what_it_does_not
         subprocess.run([restore, f"--dbname={live.settings['db']}", tmp_path / "backup"], check=True)
     click(worker, *clicks[1:])
     worker.terminate()
+    left_open = KafkaProducer(bootstrap_servers=broker, transactional_id=f"{prefix}ads")  # as a killed learner's is
+    request.addfinalizer(partial(abandon, left_open))
+    left_open.init_transactions()
+    left_open.begin_transaction()
+    left_open.send(f"{prefix}rankings", None, b"unknown").get(60)
     ahead = {"version": 2 * kafka.latest(broker, f"{prefix}rankings")["after"]["version"]}  # of a clock that was wrong
     kafka.produce(broker, f"{prefix}rankings", [ahead, None, ahead], keys=["unknown", "before", "after"])
 
