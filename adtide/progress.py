@@ -38,3 +38,19 @@ def _lines(title: str) -> Show:
             note(f"{title}: {done:.0%}, {words}")
 
     return show
+
+
+@contextmanager
+def working(title: str) -> Iterator[None]:
+    """For work of unknown length."""
+    if not sys.stderr.isatty():
+        note(f"{title}.")
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), title, TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
+        spinner.add_task(title)
+        yield

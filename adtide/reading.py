@@ -58,7 +58,7 @@ def _identify(database: "Database", log: Log, again: bool) -> str:
     source, name = identify(database, log.file, again=again), log.file.name
     alias = f" (as {source.known_as})" if source.known_as != name else ""
     if source.standing is Standing.KNOWN:
-        note(f"{name} was read before{alias}: rows already counted are not counted twice. --again would count them.")
+        note(f"{name} was read before{alias}: rows already counted stay as they were. --again counts them once more.")
     elif source.standing is Standing.GROWN:
         note(f"{name} has grown since it was read{alias}: only its new rows count. --again would count them all.")
     return source.id
@@ -69,7 +69,7 @@ def _report(log: Log) -> None:
     note(
         f"{name} ({log.layout.format}): {tally.complaint() or f'{tally.searches:,} searches, {tally.clicks:,} clicks'}"
     )
-    if log.layout.format is Format.TABLE and (ignored := log.layout.ignored()):
+    if log.layout.format in (Format.TABLE, Format.JSON_LINES) and (ignored := log.layout.ignored()):
         note(f"{name}: ignored the columns {', '.join(ignored)}. --columns can put them to use.")
     if "kind" in log.layout.roles and tally.passed_over:
         note(f"{name}: {tally.passed_over:,} rows are neither searches nor clicks by their kind. See --columns kind=.")

@@ -1,6 +1,7 @@
 """Every setting, from the command line, then `ADTIDE_*` variables, then `adtide.toml`."""
 
 import os
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,9 @@ from streams.options import StreamOptions, Topic, TopicOptions
 if TYPE_CHECKING:
     from storage.database import Database
     from streams.duties import Duties
+
+_ADDRESS = re.compile(r"(\[[^\]]+\]|[^\s:/]+)(:[0-9]{1,5})?")
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 
 
 class Settings(BaseSettings):
@@ -62,7 +66,11 @@ class Settings(BaseSettings):
         try:
             settings = cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+            unknown = f"there is no such setting; see {_config_file()} and the ADTIDE_ variables"
+            problems = (
+                f"{'.'.join(map(str, item['loc']))}: {unknown if item['type'] in _UNKNOWN else item['msg']}"
+                for item in error.errors()
+            )
             raise UserError(f"Bad settings. {'; '.join(problems)}") from None
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise UserError(f"{_config_file()} is not valid TOML: {error}") from None
@@ -118,6 +126,9 @@ class Settings(BaseSettings):
         broker = self.broker or running_broker(self.home)
         if broker is None:
             raise UserError("No broker is named. Pass --broker HOST:PORT, or start a local one with `adtide broker`.")
+        broker = broker.replace(" ", "")
+        if not all(_ADDRESS.fullmatch(address) for address in broker.split(",")):
+            raise UserError(f"Give the broker as HOST:PORT, or several with commas, and not as {broker!r}.")
         return Cluster(broker, self.prefix, self.kafka, self.topics)
 
 

@@ -1,6 +1,7 @@
 """Sends searches and clicks to adtide, and notices every one that Kafka did not take. Needs only kafka-python.
 
 Usage: python examples/producer.py HOST:PORT [PREFIX]
+Start `adtide run` once beforehand, since it creates the topics.
 """
 
 import json
@@ -55,6 +56,8 @@ class Tracker:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
     tracker = Tracker(*sys.argv[1:])
     search = tracker.search("Running Shoes", user="u1", shown=["a17", "a4"])
     tracker.click(search, "Running Shoes", user="u1", ad="a4", position=2)

@@ -128,7 +128,11 @@ def _rules() -> Iterator[tuple[pl.Expr, Cause, str]]:
         Cause.BAD_POSITION,
         "`position` must be a whole number, counted from 1",
     )
-    yield ~pl.col("ts").is_between(0, _LAST_TIME), Cause.BAD_TIME, "`ts` is not a time since 1970"
+    yield (
+        ~pl.col("ts").is_between(0, _LAST_TIME),
+        Cause.BAD_TIME,
+        "`ts` is not ISO 8601 or epoch time, from 1970 on",
+    )
     sizes = {"query": limits.QUERY_BYTES, "ad": limits.AD_BYTES}
     for name in _TEXTS:
         most = sizes.get(name, limits.ID_BYTES)

@@ -32,6 +32,10 @@ class Binding(NamedTuple):
     cluster_id: str = ""
     prefix: str = ""
 
+    def check_prefix(self, given: str) -> None:
+        if self.cluster_id and given != self.prefix:
+            raise UserError(f"This database follows the prefix {self.prefix!r}; pass that as --prefix.")
+
 
 class OffsetMovedError(Exception):
     """Another worker has stored this part of the partition first."""

@@ -5,6 +5,7 @@ A duty whose lease a running worker holds is left to that worker, and waited for
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import polars as pl
 
@@ -53,7 +54,7 @@ class OfflineLearning:
                 dead_letters.prune(conn, self._duties.stream.dead_letters)
         self._drain()
 
-    def settle(self, announce: Callable[[str], None]) -> None:
+    def settle(self, announced: Callable[[str], AbstractContextManager[object]] = nullcontext) -> None:
         """Returns once each learner has learnt the whole journal."""
         if self._fold:
             self._fold.settle()
@@ -61,12 +62,12 @@ class OfflineLearning:
         with self._db.read() as conn:
             last = journal.extent(conn).last
         for name in self._names:
-            announce(name)
-            while not self._holds(name) and not self._was_learnt_elsewhere(name, last):
-                time.sleep(_POLL_SECONDS)
-            if name in self._tenures:
-                self._learner(name).settle()
-                del self._learners[name]
+            with announced(name):
+                while not self._holds(name) and not self._was_learnt_elsewhere(name, last):
+                    time.sleep(_POLL_SECONDS)
+                if name in self._tenures:
+                    self._learner(name).settle()
+                    del self._learners[name]
 
     def close(self) -> None:
         for tenure in self._tenures.values():

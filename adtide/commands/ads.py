@@ -22,7 +22,7 @@ _ASKS_AT_ONCE = 2_048
 @command("home", "db", "json", panel=Panel.ASK)
 def ads(
     settings: "Settings",
-    query: Annotated[str | None, typer.Argument(help="The search query.", show_default=False)] = None,
+    words: Annotated[list[str] | None, typer.Argument(help="The search query.", metavar="QUERY")] = None,
     user: Annotated[str | None, typer.Option(help="Rank for this user.", show_default=False)] = None,
     top: Annotated[int | None, typer.Option(min=1, max=MOST_ADS, help="How many ads; 20 by default.")] = None,
     batch: Annotated[
@@ -37,6 +37,7 @@ def ads(
     from models.ads.asks import Ask, CheckedAsk
     from streams.ads.ranker import Ranker
 
+    query = " ".join(words) if words else None
     if (query is None) == (batch is None) or (batch and user):
         raise UserError("Give either a query, perhaps with --user, or --batch FILE.")
     ask = None if query is None else CheckedAsk.of(Ask(query, user))
@@ -48,6 +49,10 @@ def ads(
         else:
             rows = [(place, ad.ad, ad.score, ad.p_click, ad.reason) for place, ad in enumerate(ranking.ads, 1)]
             print_table(("", "ad", "score", "p_click", "reason"), rows, f"{ranking.query} (basis: {ranking.basis})")
+            if len(rows) < (top or settings.ads.top) and not ranker.scorer.finder.stock.unlisted:
+                note("Only the catalogue's active ads rank. The setting partial_catalogue lets other clicked ads in.")
+            elif not rows:
+                note("No ad can rank yet: no click has been learnt, and the catalogue has no active ad.")
         return
     lines = refused = 0
     for part in _parts(batch) if batch else ():

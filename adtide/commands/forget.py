@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adtide.command import Panel, command
-from adtide.output import print_json, printable
+from adtide.output import note, print_json, printable
 from models import limits
 from models.errors import UserError
 
@@ -23,10 +23,12 @@ def forget(settings: "Settings", user: User) -> None:
     encoded = user.encode(errors="replace")
     if not user.strip() or len(encoded) > limits.ID_BYTES or encoded.decode() != user:
         raise UserError(f"A user's id is 1 to {limits.ID_BYTES} bytes of UTF-8, and not blank.")
-    withdrawing = erase(settings.database(), user)
+    had_clicks, withdrawing = erase(settings.database(), user)
+    if not had_clicks:
+        note("No click was held under this id. If there should have been, check its spelling and letter case.")
     if settings.as_json:
         print_json({"user": user, "withdrawing": withdrawing})
         return
     print(f"Forgot {printable(user)}.")
     if withdrawing:
-        print(f"The worker withdraws their {withdrawing:,} rankings from the topic: now, or when it next runs.")
+        print(f"The worker withdraws their rankings ({withdrawing:,}) from the topic: now, or when it next runs.")

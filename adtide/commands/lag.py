@@ -60,7 +60,8 @@ def lag(
 
 
 def _print(found: Lag) -> None:
-    headline = f"{found.state}: {found.lag:,} input records are not in the graph yet"
+    behind = f"{found.lag:,} input records are not in the graph yet" if found.lag else "all input is in the graph"
+    headline = f"{found.state}: {behind}"
     typer.secho(headline, fg=_COLOURS.get(found.state, "red"), bold=True)
     for reason in found.reasons:
         print(f"  {printable(reason)}")

@@ -9,6 +9,7 @@ import typer
 from adtide.command import Panel, command
 from adtide.file_options import Again, Files, file_options
 from adtide.output import note, print_json
+from adtide.progress import working
 from streams.logs.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def learn(settings: "Settings", files: Files, reading: ReadOptions, only: Only =
         for chunk in read_logs(files, reading, db, again=again):
             learning.add(chunk)
         searches, clicks, rejected, unjoined, repeats = (new - old for new, old in zip(counts(), before, strict=True))
-        learning.settle(lambda name: note(f"Training the {name} learner."))
+        learning.settle(lambda name: working(f"Training the {name} learner"))
     if repeats:
         note(f"{repeats:,} events repeat an `id` that was counted, and were left out.")
     if unjoined > 0:

@@ -59,7 +59,8 @@ def models(
     elif rows:
         print_table([header.replace("_", " ") for header in headers], rows)
     else:
-        note("No model has been trained yet. Rankings rest on the counts alone.")
+        note("No model is live yet, so rankings rest on the counts alone.")
+        note(f"`learn` trains one at once. A worker's is first judged on {settings.ads.judging_clicks} later clicks.")
 
 
 def _time(seconds: float) -> str:

@@ -31,10 +31,15 @@ Speed = Annotated[
 def replay(settings: "Settings", files: Files, reading: ReadOptions, speed: Speed = None, again: Again = False) -> None:
     """Send logs to Kafka. Running it again resumes, and counts nothing twice."""
     from adtide.reading import read_logs
+    from storage import offsets
+    from storage.vitals.progress import open_if_written
     from streams.replay.sender import sending
 
     if speed is not None and not 0 < speed < float("inf"):
         raise typer.BadParameter("it must be above 0.", param_hint="--speed")
+    if known := open_if_written(settings.database_url()):
+        with closing(known), known.read() as conn:
+            offsets.binding(conn).check_prefix(settings.prefix)
     rejected = 0
     with (
         sending(settings.cluster(), settings.stream, backfill=speed is None, notify=note) as sender,

@@ -10,10 +10,10 @@ from storage.ads import schema
 from storage.ads.versions import SNAPSHOT
 
 
-def erase(conn: sa.Connection, user: str) -> None:
+def erase(conn: sa.Connection, user: str) -> bool:
     """Their history, their sampled clicks, their recent queries, and their vector in every version of the cLSTM.
 
-    Running learners and rankers see `forgotten.revision` rise, and drop what they hold.
+    Running learners and rankers see `forgotten.revision` rise, and drop what they hold. Says if they had a history.
     """
     from models.ads.histories import history_keys
     from models.clstm.model import Clstm
@@ -26,7 +26,8 @@ def erase(conn: sa.Connection, user: str) -> None:
         return model.to_arrays()
 
     forgotten.add(conn, user)
-    conn.execute(schema.rows.delete().filter_by(key=int(history_keys([user])[0])))
+    had_history = conn.execute(schema.rows.delete().filter_by(key=int(history_keys([user])[0]))).rowcount > 0
     for table in (schema.samples, schema.answers):
         conn.execute(table.delete().filter_by(user=user))
     snapshots.rewrite(conn, SNAPSHOT, without_user)
+    return had_history

@@ -20,11 +20,9 @@ _CHANGES_KEPT = 300
 _MOST_KEYS_LOGGED = 50_000
 _ROWS_AT_ONCE = 20_000
 _ROWS_PER_SLICE = 2_048
-_FEW_KEYS = 200  # for one request's rows, making frames costs more than the reading
 _EVICTABLE = (Kind.QUERY, Kind.WORD, Kind.PAIR, Kind.HISTORY)
 
 _LATEST = sa.select(sa.func.max(changes.c.revision))
-_FEW = sa.select(rows.c.key, rows.c.data).where(rows.c.key.in_(sa.bindparam("keys", expanding=True)))
 
 
 def revision(conn: sa.Connection) -> int:
@@ -32,8 +30,6 @@ def revision(conn: sa.Connection) -> int:
 
 
 def fetch(conn: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
-    if len(keys) <= _FEW_KEYS:
-        return dict(map(tuple, conn.execute(_FEW, {"keys": keys}).all()))
     return dict(bulk.fetch(conn, rows, _keys(keys), ["key", "data"]).iter_rows())
 
 

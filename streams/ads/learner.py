@@ -41,7 +41,7 @@ class AdsLearner:
     def __init__(self, db: Database, lease: Lease, options: AdsOptions) -> None:
         self._db, self._lease, self._options = db, lease, options
         self._refresh = keys.Refresh()
-        self._tidy_at = 0.0
+        self._tidy_at, self._told_of_stock = 0.0, False
         self._load()
 
     def step(self) -> bool:
@@ -180,6 +180,9 @@ class AdsLearner:
     def _follow_catalogue(self) -> bool:
         if self._progress.catalogue == self._ranker.catalogue_revision:
             return False
+        if not (self._ranker.scorer.finder.stock.unlisted or self._told_of_stock):
+            log.info("The catalogue lists active ads, so only those rank. partial_catalogue lets other clicked ads in.")
+            self._told_of_stock = True
         due, reached = self._chores.index_catalogue(self._progress.catalogue)
         with self._write() as conn:
             keys.mark(conn, due, Urgency.LIVE)

@@ -28,4 +28,4 @@ def learn(db: Database, duties: Duties, learners: Sequence[str], events: pl.Data
     with closing(OfflineLearning(db, duties, learners)) as learning:
         for part in events.iter_slices(_EVENTS_AT_ONCE):
             learning.add(Chunk(name="", source=None, events=part, refused=[], progress=0))
-        learning.settle(lambda _: None)
+        learning.settle()

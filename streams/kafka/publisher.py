@@ -102,8 +102,8 @@ class Publishing:
         with self._db.read() as conn:
             firsts = {topic: first[0] for topic in self._learner.topics if (first := outbox.first_due(conn, topic))}
             most = min(allowed, _REFRESHES_AMONG_LIVE) if Urgency.LIVE in firsts.values() else allowed
-            for topic, first in firsts.items():
-                if first <= (least := self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)):
+            for topic, urgency in firsts.items():
+                if urgency <= (least := self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)):
                     keys = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
                     found[topic] = keys.remove(_IS_REFRESH & (_IS_REFRESH.cum_sum() > most))
         return found

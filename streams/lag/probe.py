@@ -63,8 +63,7 @@ class Probe:
             progress = read_progress(conn, ANSWER_TOPICS)
             history = samples.since(conn, seen.time - self._history_seconds)
             trained = {ADS: reports.read(conn).trained, KEYWORDS: terms.report(conn).updated}
-        if progress.binding.cluster_id and progress.binding.prefix != self._cluster.prefix:
-            raise UserError(f"This database follows the prefix {progress.binding.prefix!r}; pass that as --prefix.")
+        progress.binding.check_prefix(self._cluster.prefix)
         present = [each.name for each in progress.heartbeats if exists_here(each.name, seen.time - each.age)]
         return replace(seen, progress=progress, history=history, trained=trained, present=present)
 

@@ -1,5 +1,10 @@
 """A block of JSON Lines to events, through the decoder that reads the topics."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
 import polars as pl
 
 from streams.decode import decode_lines
@@ -12,6 +17,7 @@ _BULK_ACTION = r'^\s*\{\s*"(index|create)"\s*:\s*\{[^{}]*\}\s*\}\s*$'
 _EXPORTED = r'^\s*\{\s*"_(index|id|type|source)"\s*:'
 
 _FIELDS = ("query", "user", "ts", "ad", "position", "shown", "count", "id", "query_id")
+_MOST_NAMES, _LONGEST_NAME = 30, 60
 
 
 def read(block: Block, fields: dict[str, str]) -> tuple[pl.DataFrame, Block]:
@@ -26,3 +32,14 @@ def read(block: Block, fields: dict[str, str]) -> tuple[pl.DataFrame, Block]:
         RefusedRow(line, cause, detail, texts[at]) for line, (at, cause, detail) in zip(numbers, refusals, strict=True)
     ]
     return events.with_columns(line=lines["line"].gather(kept)), block._replace(refused=block.refused + refused)
+
+
+def other_fields(lines: Sequence[str], fields: dict[str, str]) -> tuple[str, ...]:
+    """The first few names in these lines that `read` passes over."""
+    taken = {*LogLine.__struct_encode_fields__, *fields.values(), *(path.partition(".")[0] for path in fields.values())}
+    names: dict[str, msgspec.Raw] = {}
+    for line in lines:
+        with suppress(msgspec.DecodeError, RecursionError):
+            if not re.match(f"{_BULK_ACTION}|{_EXPORTED}", line):
+                names |= msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+    return tuple(name[:_LONGEST_NAME] for name in names if name not in taken)[:_MOST_NAMES]

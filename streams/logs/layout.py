@@ -64,12 +64,15 @@ class Layout:
     header: tuple[str, ...] = ()
     header_line: int = 0
     header_text: str = ""
+    other_fields: tuple[str, ...] = ()
+    """Those of the first lines of JSON that are not read."""
 
     def understood(self) -> dict[str, str]:
         return {role: self.header[at] if self.header else f"column {at + 1}" for role, at in self.roles.items()}
 
     def ignored(self) -> list[str]:
-        return [name for at, name in enumerate(self.header) if name and at not in self.roles.values()]
+        unread = (name for at, name in enumerate(self.header) if name and at not in self.roles.values())
+        return [*unread, *self.other_fields]
 
 
 class Line(NamedTuple):
@@ -86,7 +89,11 @@ def recognise(head: list[Line], chosen: dict[str, str]) -> Layout:
     objects = [line.text.lstrip().startswith("{") for line in head]
     if _most(objects) or re.match(r'(.*\n)?\s*\{\s*"', start):  # the first line may have been cut
         ubi = any('"action_name"' in line.text or '"user_query"' in line.text for line in head)
-        return Layout(Format.UBI if ubi and not chosen else Format.JSON_LINES)
+        if ubi and not chosen:
+            return Layout(Format.UBI)
+        from streams.logs.json_lines import other_fields
+
+        return Layout(Format.JSON_LINES, other_fields=other_fields([line.text for line in head], chosen))
 
     if chosen == columns.WHOLE_LINE:
         return _plain(head)

@@ -117,4 +117,5 @@ class WorkerApp:
         try:
             await work
         except Exception as error:
-            await self.faust.crash(error)
+            if not self.faust.should_stop:  # else it has only outlived the consumer
+                await self.faust.crash(error)

@@ -59,3 +59,9 @@ def test_a_folder_is_summed_and_may_hold_an_empty_file(cli):
 )
 def test_a_file_of_no_use_is_an_error_that_names_the_cause(cli, text, options, message):
     assert f"adtide: standard input: {message}" in cli("check", "-", *options, stdin=text, status=1).stderr
+
+
+def test_fields_of_json_lines_that_are_not_read_are_named(cli):
+    line = '{"query": "tent", "ad_id": "a1", "who": {"id": "u1"}, "_row": 1}'
+    assert cli.json("check", "-", stdin=line)["ignored"] == ["ad_id", "who"]
+    assert cli.json("check", "-", "--columns", "ad=ad_id,user=who.id", stdin=line)["ignored"] == []

@@ -39,8 +39,8 @@ def test_events_become_rankings_and_keyword_lists_and_learning_goes_on_after_a_c
 
     worker.wait_until(lambda: live.json("lag", status=None)["state"] == "ok")
     assert live.json("status")["clicks"] == len(events) - 6_000 + len(newcomer)
-    assert (
-        json.loads(live("tail", "rankings", "--key", query.upper(), "--json").stdout.splitlines()[-1])["query"] == query
-    )
+    assert live.json("tail", "rankings", "--key", query.upper(), "--latest")["query"] == query
+    assert "no record with this key" in live("tail", "rankings", "--key", "never asked").stderr
+    assert "follows the prefix" in live("replay", "-", "--prefix", "other.", stdin="tent", status=1).stderr
     assert live("tail", f"{prefix}keywords", "--key", seed, "--limit", 1).stdout.startswith(f"{seed}: ")
     assert worker.terminate() == 0

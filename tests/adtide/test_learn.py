@@ -90,3 +90,10 @@ def test_learn_leaves_the_folding_to_a_running_worker(live, sqlite_url, tmp_path
 def test_asking_before_anything_was_learnt_says_what_to_do_and_makes_nothing(cli, arguments):
     assert "adtide learn" in cli(*arguments, status=1).stderr
     assert not cli.home.exists()
+
+
+def test_an_empty_ranking_and_an_unknown_user_are_explained(cli):
+    cli("learn", "-", stdin="query\nred tent\n")
+    asked = cli("ads", "red", "tent")
+    assert ("red tent" in asked.stdout, "no click has been learnt" in asked.stderr) == (True, True)
+    assert "check its spelling" in cli("forget", "nobody").stderr

@@ -63,3 +63,10 @@ def test_the_settings_page_is_current():
 def test_an_empty_folder_becomes_private_when_it_is_the_home(tmp_path):
     (home := tmp_path / "made-by-hand").mkdir(mode=0o755)
     assert Settings.load(home=home).private_home().stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("broker", ["host:9092x", "host:", "kafka://host:9092", "a:1,,b:2"])
+def test_a_broker_that_is_no_address_is_refused(toml, broker):
+    with pytest.raises(UserError, match="HOST:PORT"):
+        Settings.load(broker=broker).cluster()
+    assert Settings.load(broker="a:1, [::1]:2,c").cluster().broker == "a:1,[::1]:2,c"

@@ -30,7 +30,7 @@ TEXTS = [
 
 
 def test_sqlite_deletes_by_the_whole_key_however_many_rows_share_its_start(sqlite_url):
-    rows = pl.DataFrame({"topic": "rankings", "key": [f"query {number}" for number in range(5_000)], "sent": 0.0})
+    rows = pl.DataFrame({"topic": "rankings", "key": [f"query {number}" for number in range(5_000)]})
     with closing(Database.open(sqlite_url, create=True)) as db, db.write() as conn:
         bulk.upsert(conn, schema.published, rows)
         instructions = []
