@@ -12,7 +12,7 @@ import polars as pl
 from storage import counted, dead_letters, inbox, journal, leases
 from storage.database import Database
 from storage.dead_letters import DeadLetter
-from streams.duties import FOLD, LEARNERS, Duties
+from streams.duties import ADS, FOLD, LEARNERS, Duties
 from streams.duty import Learner
 from streams.fold import Fold
 from streams.logs.reader import Chunk
@@ -58,10 +58,11 @@ class OfflineLearning:
         """Returns once each learner has learnt the whole journal."""
         if self._fold:
             self._fold.settle()
-            self._fold = None  # its window of ids is memory that the learners need
+        # One at a time in memory, and the ads learner last, since torch never leaves it.
+        self._fold, self._learners = None, {name: each for name, each in self._learners.items() if name in self._names}
         with self._db.read() as conn:
             last = journal.extent(conn).last
-        for name in self._names:
+        for name in sorted(self._names, key=ADS.__eq__):
             with announced(name):
                 while not self._holds(name) and not self._was_learnt_elsewhere(name, last):
                     time.sleep(_POLL_SECONDS)
