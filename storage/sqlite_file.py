@@ -15,7 +15,7 @@ from typing import Any
 
 PAGE_BYTES = 4096  # most batches change one row of a page, so a larger page is only more to write
 
-_LOG_BYTES = 128 << 20
+_LOG_BYTES = 256 << 20
 _READERS_SECONDS = 0.25
 _RETRY_SECONDS = 2.0
 # A power cut can undo the last commits, but their offsets go with them, so the events are read again.
@@ -24,7 +24,7 @@ _PRAGMAS = (
     "cache_size = -8192",  # any other process's commit empties it
     "temp_store = MEMORY",  # or a statement of many rows copies each page that it changes to a file
     "wal_autocheckpoint = 0",
-    f"journal_size_limit = {3 * _LOG_BYTES}",  # it grows during a checkpoint, and growing is slower than reuse
+    f"journal_size_limit = {2 * _LOG_BYTES}",  # it grows during a checkpoint, and growing is slower than reuse
 )
 
 
@@ -73,7 +73,7 @@ def _checkpoint(file: Path, lock: FileIO) -> None:
                 reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
                 copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
                 reader.rollback()
-            os.fsync(_descriptor(file))  # SQLite would leave all that it has copied to be synced in the turn
+                os.fsync(_descriptor(file))  # SQLite would leave all that it has copied to be synced in the turn
             with take_turn(file):
                 [(held_up, _, _)] = copier.execute("PRAGMA wal_checkpoint(RESTART)")
         if held_up:  # by a long read, which the writers should not wait for again at once

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_REFRESH_EVERY = 0.25
+_REFRESH_EVERY, _REFRESH_UNASKED, _UNASKED_AFTER = 0.25, 1.0, 10.0
 _AT_ONCE = 64
 _LOADING_PATIENCE = 5.0
 
@@ -44,6 +44,7 @@ class Rankings:
         self._thread = ThreadPoolExecutor(1)
         self._queue: deque[_Waiting] = deque()
         self._serving: asyncio.Task[None] | None = None
+        self._asked = time.monotonic()
 
     def keep_fresh(self) -> NoReturn:
         """Loads the ranker, and keeps it up to date. It takes a thread of its own."""
@@ -59,7 +60,7 @@ class Rankings:
                 if not away:
                     log.warning("Answering from memory. %s", error)
                 away = True
-            time.sleep(_REFRESH_EVERY)
+            time.sleep(_REFRESH_UNASKED if time.monotonic() > self._asked + _UNASKED_AFTER else _REFRESH_EVERY)
 
     def ready(self) -> "Ranker":
         if self._ranker is None:
@@ -94,6 +95,7 @@ class Rankings:
 
     async def _serve(self, ranker: "Ranker") -> None:
         while self._queue:
+            self._asked = time.monotonic()
             taken = (self._queue.popleft() for _ in range(min(len(self._queue), _AT_ONCE)))
             batch = [each for each in taken if not each.answer.cancelled()]  # its client has given up
             work = asyncio.get_running_loop().run_in_executor(self._thread, _rank, ranker, batch)

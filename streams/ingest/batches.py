@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 # A batch has a fixed cost in every stage, so fetches are spaced out, and the more so the more work there is.
 _LINGER, _LONGEST_LINGER = 0.08, 0.5
 _BUSY_BYTES_A_SECOND = 1_000_000  # about 8,000 events
-_WAIT_IDLE_MS, _WAIT_BUSY_MS, _WAIT_BEHIND_MS = 250, 50, 10
+_WAIT_QUIET_MS, _WAIT_IDLE_MS, _WAIT_BUSY_MS, _WAIT_BEHIND_MS = 1_000, 250, 50, 10
+_QUIET_AFTER = 10.0
 _CHECK_EVERY = 10.0
 _CONSUMER_OPTIONS = {
     "isolation_level": "read_committed",
@@ -53,7 +54,7 @@ class Feed:
         self._next: dict[TopicPartition, int] = {}
         self._copied: Mapping[TopicPartition, int] = {}
         self._checked = self._fetched = self._next_fetch = 0.0
-        self._idle = True
+        self._idle, self._busy_at = True, time.monotonic()
 
     def connect(self) -> None:
         self.consumer = AIOKafkaConsumer(
@@ -111,7 +112,9 @@ class Feed:
         reading = self._next.keys() - self.consumer.paused()
         behind = any((self.consumer.last_stable_offset(at) or 0) > self._next[at] for at in reading)
         # A broker gets one request at a time, so a long wait on its idle partitions would hold up a busy one.
-        wait = _WAIT_BEHIND_MS if behind else _WAIT_IDLE_MS if self._idle else _WAIT_BUSY_MS
+        self._busy_at = self._busy_at if self._idle else self._fetched
+        idle_wait = _WAIT_QUIET_MS if self._fetched > self._busy_at + _QUIET_AFTER else _WAIT_IDLE_MS
+        wait = _WAIT_BEHIND_MS if behind else idle_wait if self._idle else _WAIT_BUSY_MS
         self.consumer._fetcher._fetch_max_wait_ms = wait
         if not self._idle and not behind:
             load = size / max(self._fetched - last, _LINGER) / _BUSY_BYTES_A_SECOND

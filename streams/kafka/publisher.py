@@ -26,7 +26,7 @@ _BACKFILL_PAUSE = 3.0
 _LONGEST_HOLD = 600.0
 _RETRY_SECONDS = 2.0
 _REFRESH_SAVED = 2.0  # the seconds of an unused refresh rate that can be made up for
-_REFRESHES_AMONG_LIVE = 40  # more would hold up the live answers
+_REFRESHES_AMONG_LIVE, _LIVE_PER_REFRESH = 30, 8  # more would hold up the live answers, and fewer would pile up
 _IS_REFRESH = pl.col("urgency") == int(Urgency.REFRESH)
 
 
@@ -100,13 +100,14 @@ class Publishing:
     def _due(self, behind: bool) -> dict[Topic, pl.DataFrame]:
         found, allowed = {}, self._refreshes.left()
         with self._db.read() as conn:
-            firsts = {topic: first[0] for topic in self._learner.topics if (first := outbox.first_due(conn, topic))}
-            most = min(allowed, _REFRESHES_AMONG_LIVE) if Urgency.LIVE in firsts.values() else allowed
-            for topic, urgency in firsts.items():
-                if urgency <= (least := self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)):
-                    keys = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
-                    found[topic] = keys.remove(_IS_REFRESH & (_IS_REFRESH.cum_sum() > most))
-        return found
+            for topic in self._learner.topics:
+                if (first := outbox.first_due(conn, topic)) is None:
+                    continue
+                if first[0] <= (least := self._least_urgency(conn, topic, behind, may_refresh=allowed > 0)):
+                    found[topic] = outbox.next_due(conn, topic, least, self._learner.keys_at_once)
+        if live := sum(keys.filter(urgency=int(Urgency.LIVE)).height for keys in found.values()):
+            allowed = min(allowed, _REFRESHES_AMONG_LIVE + live // _LIVE_PER_REFRESH)
+        return {topic: keys.remove(_IS_REFRESH & (_IS_REFRESH.cum_sum() > allowed)) for topic, keys in found.items()}
 
     def _least_urgency(self, conn: Connection, topic: Topic, behind: bool, *, may_refresh: bool) -> Urgency:
         """Only live answers go out while the learner catches up or history still comes in."""

@@ -52,6 +52,7 @@ def main() -> None:
     os.dup2(2, 1)
     start_logging(sys.argv[1])
     gc.set_threshold(50_000, 20, 20)
+    sys.setswitchinterval(0.001)  # a thread that has SQLite's write lock waits for the interpreter after each statement
     try:
         job: Job = pickle.load(sys.stdin.buffer)
     except EOFError:

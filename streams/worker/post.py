@@ -43,6 +43,7 @@ class Post:
         if self.name == TRAINER:
             os.nice(10)  # a fine-tune takes only the time that fresh answers leave
             os.environ.update(_WITHOUT_KERNEL_CACHES)
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or one thread spins while the other has no core
 
     def tick(self) -> Outcome:
         try:
