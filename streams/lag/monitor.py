@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _EVERY = 2.0
 _SAMPLING_SHARE = 0.02  # of a core: counting the due answers takes longer when millions are due
 _THIN_EVERY = 60.0
-_RARELY = 8.0  # for samples while nothing moves, and for memory
+_RARELY = 12.0  # for samples while nothing moves, and for memory; under the time after which ingest is `stalled`
 
 
 class Monitor:

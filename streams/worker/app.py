@@ -22,7 +22,7 @@ from streams.worker.driver import Driver
 log = logging.getLogger(__name__)
 
 _QUIET_AFTER = 10.0
-_QUIET_TIMER = 1.5
+_QUIET_TIMER, _QUIET_LETTERS = 1.5, 5.0
 
 
 class WorkerApp:
@@ -85,24 +85,24 @@ class WorkerApp:
             while self._drivers[FOLD].outcome is not Outcome.STANDBY and await asyncio.to_thread(office.send):
                 pass
 
-        self._timer(1, send)
+        self._timer(1, send, _QUIET_LETTERS)
 
-    def _slowed(self, seconds: float) -> float:
+    def _slowed(self, seconds: float, quiet: float = _QUIET_TIMER) -> float:
         """The worker that holds the fold hears of all events, so its timers can run slowly while there are none."""
         folds = FOLD in self._drivers and self._drivers[FOLD].outcome is not Outcome.STANDBY
-        return _QUIET_TIMER if folds and time.monotonic() > self._busy_at + _QUIET_AFTER else seconds
+        return quiet if folds and time.monotonic() > self._busy_at + _QUIET_AFTER else seconds
 
     def _wake(self, *names: str) -> None:
         self._busy_at = time.monotonic()
         for name in self._drivers.keys() & names:
             self._drivers[name].wake()
 
-    def _timer(self, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+    def _timer(self, seconds: float, work: Callable[[], Awaitable[None]], quiet: float = _QUIET_TIMER) -> None:
         async def repeat() -> None:
             while True:
                 with suppress(DatabaseAwayError, BrokerAwayError):  # the next round tries again
                     await work()
-                await asyncio.sleep(self._slowed(seconds))
+                await asyncio.sleep(self._slowed(seconds, quiet))
 
         self._task(repeat)
 
