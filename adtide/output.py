@@ -37,6 +37,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
+def amount(number: int, noun: str, ending: str = "s") -> str:
+    return f"{number:,} {noun}{ending * (number != 1)}"
+
+
+def searches_and_clicks(searches: int, clicks: int) -> str:
+    return f"{amount(searches, 'search', 'es')} and {amount(clicks, 'click')}"
+
+
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 

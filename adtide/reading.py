@@ -1,10 +1,11 @@
 """Reading logs for a command, with progress and notes on what was understood, refused or known already."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adtide.output import note
+from adtide.output import amount, note, searches_and_clicks
 from adtide.progress import progress
 from models.errors import UserError
 from streams.logs.files import log_files
@@ -16,25 +17,31 @@ if TYPE_CHECKING:
     from storage.database import Database
 
 
-def read_logs(
-    paths: Sequence[Path], options: ReadOptions, database: "Database | None" = None, *, again: bool = False
-) -> Iterator[Chunk]:
-    """The chunks of each file in turn. With a database, each file is registered there, and its events name it.
-
-    A file that cannot be understood is an error before the first chunk of any.
-    """
+@contextmanager
+def understood(paths: Sequence[Path], options: ReadOptions) -> Iterator[list[Log]]:
+    """The logs, once each has been sampled: one that cannot be understood is an error before anything is stored."""
     with log_files(paths) as files:
         logs = [Log(file, options) for file in files]
         for log in logs:
             log.sample()
         raise_if_useless(logs)
-        # A bare header must not be registered: every later export would seem to have grown from it.
-        sources = {log: _identify(database, log, again) for log in logs if database and not log.tally.complaint()}
-        for log in logs:
-            if not log.tally.complaint():
-                yield from with_progress(log, sources.get(log))
-            _report(log)
-        raise_if_useless(logs)
+        yield logs
+
+
+def chunks_of(logs: Sequence[Log], database: "Database | None" = None, *, again: bool = False) -> Iterator[Chunk]:
+    """The chunks of each log in turn. With a database, each file is registered there, and its events name it."""
+    # A bare header must not be registered: every later export would seem to have grown from it.
+    sources = {log: _identify(database, log, again) for log in logs if database and not log.tally.complaint()}
+    for log in logs:
+        if not log.tally.complaint():
+            yield from with_progress(log, sources.get(log))
+        _report(log)
+    raise_if_useless(logs)
+
+
+def read_logs(paths: Sequence[Path], options: ReadOptions) -> Iterator[Chunk]:
+    with understood(paths, options) as logs:
+        yield from chunks_of(logs)
 
 
 def with_progress(log: Log, source: str | None = None) -> Iterator[Chunk]:
@@ -66,12 +73,11 @@ def _identify(database: "Database", log: Log, again: bool) -> str:
 
 def _report(log: Log) -> None:
     tally, name = log.tally, log.file.name
-    note(
-        f"{name} ({log.layout.format}): {tally.complaint() or f'{tally.searches:,} searches, {tally.clicks:,} clicks'}"
-    )
+    note(f"{name} ({log.layout.format}): {tally.complaint() or searches_and_clicks(tally.searches, tally.clicks)}")
     if log.layout.format in (Format.TABLE, Format.JSON_LINES) and (ignored := log.layout.ignored()):
         note(f"{name}: ignored the columns {', '.join(ignored)}. --columns can put them to use.")
     if "kind" in log.layout.roles and tally.passed_over:
-        note(f"{name}: {tally.passed_over:,} rows are neither searches nor clicks by their kind. See --columns kind=.")
+        rows = amount(tally.passed_over, "row")
+        note(f"{name}: passed over {rows} of a kind other than search or click. See --columns kind=.")
     for refused in tally.refused.values():
         note(f"{name}: {refused}")

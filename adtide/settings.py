@@ -17,6 +17,7 @@ from pydantic_settings import (
 )
 
 from adtide import memory
+from adtide.output import note
 from models.ads.options import AdsOptions
 from models.errors import UserError
 from models.keywords.options import KeywordOptions
@@ -76,6 +77,9 @@ class Settings(BaseSettings):
             raise UserError(f"{_config_file()} is not valid TOML: {error}") from None
         except SettingsError as error:
             raise UserError(f"Bad settings: {error}") from None
+        # No error, since others set such names too: Kubernetes does for a service called adtide.
+        if strangers := sorted(filter(_is_unknown, os.environ)):
+            note(f"adtide has no setting for {', '.join(strangers)}, and goes on without.")
         if settings.partial_catalogue:
             settings.ads = replace(settings.ads, partial_catalogue=True)
         return settings
@@ -130,6 +134,12 @@ class Settings(BaseSettings):
         if not all(_ADDRESS.fullmatch(address) for address in broker.split(",")):
             raise UserError(f"Give the broker as HOST:PORT, or several with commas, and not as {broker!r}.")
         return Cluster(broker, self.prefix, self.kafka, self.topics)
+
+
+def _is_unknown(variable: str) -> bool:
+    prefix, _, name = variable.lower().partition("_")
+    known = (*Settings.model_fields, "json", "config")
+    return prefix == "adtide" and name.partition("__")[0] not in known
 
 
 def _config_file() -> Path:

@@ -15,7 +15,8 @@ _INTRODUCTION = f"""# Settings
 
 A setting comes from the command line, else from an `ADTIDE_*` variable, else from `adtide.toml` in the working
 directory (or the file that `ADTIDE_CONFIG` names). In a variable, two underscores lead into a table:
-`ADTIDE_STREAM__PARTITIONS=8` is `partitions` under `[stream]`. An unknown key is an error.
+`ADTIDE_STREAM__PARTITIONS=8` is `partitions` under `[stream]`. An unknown key is an error, and an unknown
+variable gets a note on standard error.
 
 ```toml
 broker = "kafka-1:9092,kafka-2:9092"

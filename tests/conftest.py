@@ -14,7 +14,7 @@ from tests.rig.programs import missing
 @pytest.fixture(autouse=True)
 def _without_the_developers_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith("ADTIDE_") and not name.startswith("ADTIDE_TEST_"):
+        if name.startswith("ADTIDE_"):
             monkeypatch.delenv(name)
 
 
@@ -25,8 +25,8 @@ def wait_until():
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    """The address of a real Kafka that tests share. To save its start, set ADTIDE_TEST_BROKER."""
-    if address := os.environ.get("ADTIDE_TEST_BROKER"):
+    """The address of a real Kafka that tests share. To save its start, set TEST_BROKER."""
+    if address := os.environ.get("TEST_BROKER"):
         yield address
         return
     with LocalBroker(tmp_path_factory.mktemp("broker")) as local:

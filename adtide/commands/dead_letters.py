@@ -54,7 +54,7 @@ def _resend(settings: "Settings", cause: Cause | None) -> None:
         return
     print(f"Sent {result.resent:,} again. {result.still_refused:,} are still refused, and stay.")
     if result.not_events:
-        print(f"Left {result.not_events:,} rows of files and entries of ads or seeds: mend those and send them anew.")
+        print(f"Left {result.not_events:,} from files, ads or seeds: mend those and send them anew.")
 
 
 def _print(groups: "list[Group]") -> None:

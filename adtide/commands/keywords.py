@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adtide.command import Panel, command
-from adtide.output import note, print_json, print_table
+from adtide.output import amount, note, print_json, print_table
 from models.answers import KeywordList
 from models.errors import UserError
 from models.keywords.options import KeywordOptions, Match, Method
@@ -114,7 +114,7 @@ def _export(lists: Iterable[KeywordList], campaign: str, match: Match) -> None:
         if answer.reason:
             note(f"No keywords for {answer.seed}: {answer.reason}.")
     if export.too_long:
-        note(f"Left out {export.too_long:,} keywords over Google's 80 characters or 10 words.")
+        note(f"Left out {amount(export.too_long, 'keyword')} over Google's 80 characters or 10 words.")
 
 
 def _print(answer: KeywordList) -> None:

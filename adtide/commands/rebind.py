@@ -11,7 +11,9 @@ from streams.options import INPUTS, OUTPUTS, Topic
 if TYPE_CHECKING:
     from adtide.settings import Settings
 
-Topics = Annotated[list[Topic] | None, typer.Option("--topic", help="Only this input topic; may be repeated.")]
+Topics = Annotated[
+    list[Topic] | None, typer.Option("--topic", metavar="|".join(INPUTS), help="Only this topic; may be repeated.")
+]
 
 
 @command("home", "db", panel=Panel.OPERATE)

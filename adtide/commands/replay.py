@@ -10,7 +10,7 @@ import typer
 
 from adtide.command import Panel, command
 from adtide.file_options import Again, Files, file_options
-from adtide.output import note, print_json
+from adtide.output import amount, note, print_json, searches_and_clicks
 from adtide.progress import progress
 from streams.logs.options import ReadOptions
 
@@ -30,7 +30,7 @@ Speed = Annotated[
 @file_options
 def replay(settings: "Settings", files: Files, reading: ReadOptions, speed: Speed = None, again: Again = False) -> None:
     """Send logs to Kafka. Running it again resumes, and counts nothing twice."""
-    from adtide.reading import read_logs
+    from adtide.reading import chunks_of, understood
     from storage import offsets
     from storage.vitals.progress import open_if_written
     from streams.replay.sender import sending
@@ -42,13 +42,14 @@ def replay(settings: "Settings", files: Files, reading: ReadOptions, speed: Spee
             offsets.binding(conn).check_prefix(settings.prefix)
     rejected = 0
     with (
+        understood(files, reading) as logs,
         sending(settings.cluster(), settings.stream, backfill=speed is None, notify=note) as sender,
         closing(settings.database(create=True)) as database,
     ):
 
         def uncounted() -> Iterable["pl.DataFrame"]:
             nonlocal rejected
-            for chunk in read_logs(files, reading, database, again=again):
+            for chunk in chunks_of(logs, database, again=again):
                 rejected += len(chunk.refused)
                 yield sender.uncounted(database, chunk.events)
 
@@ -60,7 +61,7 @@ def replay(settings: "Settings", files: Files, reading: ReadOptions, speed: Spee
     if settings.as_json:
         print_json({"searches": sender.searches, "clicks": sender.clicks, "rejected": rejected})
     else:
-        print(f"Sent {sender.searches:,} searches and {sender.clicks:,} clicks. Refused {rejected:,} rows.")
+        print(f"Sent {searches_and_clicks(sender.searches, sender.clicks)}. Refused {amount(rejected, 'row')}.")
 
 
 def _send_paced(sender: "Sender", frames: Iterable["pl.DataFrame"], speed: float) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from adtide.demo.screen import Screen
 from adtide.demo.site import DAYS_A_SECOND, SEARCHES_A_SECOND, Site
 from adtide.demo.stage import set_stage
+from adtide.output import searches_and_clicks
 from models.answers import KeywordList, Ranking
 from streams.broker.server import HOST, free_port
 from streams.options import Topic
@@ -94,7 +95,7 @@ class Story:
                 self._site.tick()
             ranking = self._site.until("the ranking to settle", self._ranking_led_by_the_best_ad)
         simulator = self._site.simulator
-        self._screen.say(f"After {simulator.searches:,} searches and {simulator.clicks:,} clicks:")
+        self._screen.say(f"After {searches_and_clicks(simulator.searches, simulator.clicks)}:")
         self._screen.ranking(ranking, before)
 
     def stay(self, home: Path, dashboard: str) -> None:

@@ -40,6 +40,12 @@ def test_a_log_is_counted_once_and_answers_come_from_it(cli, db, db_url, tmp_pat
     assert "1,500" in cli("status").stdout
 
 
+@pytest.mark.parametrize("command", ["learn", "replay"])
+def test_a_wrong_path_leaves_no_database_behind(cli, tmp_path, command):
+    assert "missing.csv" in cli(command, "missing.csv", "--home", "fresh", status=1).stderr
+    assert not (tmp_path / "fresh").exists()
+
+
 def test_an_interrupted_learn_resumes(cli, sqlite_url, tmp_path):
     cli.settings["db"] = sqlite_url
     (tmp_path / "log.txt").write_text("".join(f"query {number % 100}\n" for number in range(1_500_000)))
@@ -67,7 +73,7 @@ def test_again_counts_a_log_with_ids_once_more(cli, tmp_path):
     for again in ((), ("--again",)):
         done = cli("learn", "log.jsonl", "--only", "keywords", "--json", "--prefix", "idle.", *again)
         assert json.loads(done.stdout) == {"searches": 1, "clicks": 1, "rejected": 0}
-        assert "1 events repeat" in done.stderr
+        assert "Left out 1 event whose" in done.stderr
 
 
 def test_logs_that_outgrow_the_journal_are_learnt_whole(cli, tmp_path):

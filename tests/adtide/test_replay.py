@@ -94,7 +94,7 @@ def test_an_interrupted_replay_resumes_where_the_graph_is(live, sqlite_url):
     assert slow.terminate(signal.SIGINT) == 130
     resumed = live("replay", "log.csv")
     assert "was read before" in resumed.stderr
-    assert resumed.stdout.startswith("Sent 2 searches and 1 clicks")
+    assert resumed.stdout.startswith("Sent 2 searches and 1 click.")
     worker.wait_until(has_volumes(sqlite_url, {"trail shoes": 2, "rain jacket": 1}))
 
 

@@ -31,6 +31,13 @@ def test_only_our_own_variables_count(toml, monkeypatch):
     assert Settings.load().as_json
 
 
+def test_a_mistyped_variable_is_named_without_its_value(toml, monkeypatch, capsys):
+    for name, value in {"DATABASE": "secret", "STREAM__PARTITIONS": "8", "MEMORY_MB": "2000", "JSON": "1"}.items():
+        monkeypatch.setenv(f"ADTIDE_{name}", value)
+    Settings.load()
+    assert capsys.readouterr().err == "adtide has no setting for ADTIDE_DATABASE, and goes on without.\n"
+
+
 def test_partial_catalogue_reaches_the_ranker(toml):
     toml("partial_catalogue = true")
     assert Settings.load().ads.partial_catalogue
