@@ -5,6 +5,7 @@ Tier t holds volumes above 2 ** (t - 1) and up to 2 ** t: a query moves only whe
 
 from typing import NamedTuple
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
 
@@ -19,6 +20,7 @@ TALLIED = 2_000
 """How many of a word's busiest queries `tally` looks at."""
 _SCANNED = 20_000
 _ROWS_AT_ONCE = 50_000
+_KEY = ("word", "tier", "query")
 
 
 class Search(NamedTuple):
@@ -31,8 +33,7 @@ class Search(NamedTuple):
 
     def parameters(self) -> dict[str, object]:
         text = self.text.replace("/", "//").replace("%", "/%").replace("_", "/_")
-        tier = (self.min_searches - 1).bit_length()
-        return {"word": self.word, "pattern": f"%{text}%", "length": self.min_words, "tier": tier}
+        return {"word": self.word, "pattern": f"%{text}%", "length": self.min_words, "tier": tier_of(self.min_searches)}
 
 
 class Tally(NamedTuple):
@@ -42,19 +43,62 @@ class Tally(NamedTuple):
     """Long enough, but in too low a tier."""
 
 
-def follow(conn: sa.Connection, changed: pl.DataFrame) -> pl.DataFrame:
-    """Files the journal's `usable` rows, and returns those that are new or changed their tier."""
-    before = _tier(volume(pl.col("searches") - pl.col("new_searches"), pl.col("clicks") - pl.col("new_clicks")))
-    now = _tier(pl.col("volume"))
-    moved = changed.filter(before.ne_missing(now))
-    # A rebuild, which runs ahead of the journal, may have filed it in any tier on the way.
-    _file(conn, moved, pl.int_ranges(pl.min_horizontal(before, now), pl.max_horizontal(before, now) + 1))
-    return moved
+class Standing(msgspec.Struct, frozen=True):
+    """How the index differs from the journal at the learner's cursor."""
+
+    unfiled_after: int | None = None
+    """Rare queries of later batches may be missing."""
+    ahead_until: int = 0
+    """Queries may be filed as they stood at any batch up to this one."""
 
 
-def rebuild(conn: sa.Connection, rows: pl.DataFrame) -> None:
-    """Files the graph's `usable` rows, wherever they were filed before."""
-    _file(conn, rows, pl.int_ranges(0, _tier(pl.max_horizontal("searches", "clicks")) + 1))
+def tier_of(searches: int) -> int:
+    return (searches - 1).bit_length()
+
+
+def moved(changed: pl.DataFrame) -> pl.DataFrame:
+    """Those of the journal's `usable` rows that are new or changed their tier."""
+    return changed.filter(_TIER_BEFORE.ne_missing(_TIER))
+
+
+def from_before(rows: pl.DataFrame) -> pl.DataFrame:
+    """The moves of `moved` rows: each query's `tier`, and the `lowest` and `highest` that it may lie in."""
+    return _moves(rows, pl.min_horizontal(_TIER_BEFORE, _TIER), pl.max_horizontal(_TIER_BEFORE, _TIER))
+
+
+def from_anywhere(rows: pl.DataFrame) -> pl.DataFrame:
+    """The moves of `usable` rows, wherever they were filed."""
+    return _moves(rows, pl.lit(0, pl.Int64), _tier(pl.max_horizontal("searches", "clicks")))
+
+
+def after(unmade: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+    """The `moves`, widened by the same queries' earlier ones that were never made."""
+    moves = moves.join(unmade.select("query", "lowest", "highest"), on="query", how="left")
+    widest = pl.min_horizontal("lowest", "lowest_right"), pl.max_horizontal("highest", "highest_right")
+    return moves.select("query", "words", "tier", *widest)
+
+
+def changes(moves: pl.DataFrame) -> pl.DataFrame:
+    """The postings that moves come to, in the index's order. One without a `length` is to be deleted."""
+    words, tiers = pl.col("words").list, pl.int_ranges("lowest", pl.col("highest") + 1)
+    rows = moves.select("query", word=words.unique(), tier=tiers, now="tier", length=words.len()).explode("tier")
+    rows = rows.select(*_KEY, length=pl.when(pl.col("tier") == pl.col("now")).then("length"))
+    return rows.explode("word").sort(_KEY)
+
+
+def apply(conn: sa.Connection, rows: pl.DataFrame) -> None:
+    """Takes `changes`."""
+    bulk.delete(conn, postings, rows.filter(pl.col("length").is_null()).select(_KEY))
+    for part in rows.drop_nulls("length").iter_slices(_ROWS_AT_ONCE):
+        bulk.upsert(conn, postings, part)
+
+
+def standing(conn: sa.Connection) -> Standing:
+    return state.get(conn, "keywords:index", Standing)
+
+
+def set_standing(conn: sa.Connection, value: Standing) -> None:
+    state.put(conn, "keywords:index", value)
 
 
 def is_behind(conn: sa.Connection) -> bool:
@@ -81,16 +125,8 @@ def _tier(volumes: pl.Expr) -> pl.Expr:
     return pl.when(volumes > 0).then(64 - (volumes - 1).bitwise_leading_zeros().cast(pl.Int64))
 
 
-def _file(conn: sa.Connection, rows: pl.DataFrame, former_tiers: pl.Expr) -> None:
-    words = pl.col("words").list
-    rows = rows.select(
-        "query", tier=_tier(pl.col("volume")), former=former_tiers, length=words.len(), word=words.unique()
-    )
-    left = rows.explode("former").filter(pl.col("former") != pl.col("tier")).explode("word")
-    bulk.delete(conn, postings, left.select("word", tier="former", query="query").sort("word", "tier", "query"))
-    filed = rows.select("word", "tier", "query", "length").explode("word").sort("word", "tier", "query")
-    for part in filed.iter_slices(_ROWS_AT_ONCE):
-        bulk.upsert(conn, postings, part)
+def _moves(rows: pl.DataFrame, lowest: pl.Expr, highest: pl.Expr) -> pl.DataFrame:
+    return rows.select("query", "words", tier=_TIER, lowest=lowest, highest=highest)
 
 
 def _first(count: int, *conditions: sa.ColumnElement[bool]) -> sa.Subquery:
@@ -124,4 +160,6 @@ def _tally() -> sa.Executable:
     return sa.select(*counts).select_from(rows).where(_holds_text(rows))
 
 
+_TIER = _tier(pl.col("volume"))
+_TIER_BEFORE = _tier(volume(pl.col("searches") - pl.col("new_searches"), pl.col("clicks") - pl.col("new_clicks")))
 _BUSIEST, _TALLY = _busiest(), _tally()

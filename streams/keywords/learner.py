@@ -1,4 +1,4 @@
-"""The keywords learner. New queries reach the index, and so the lists, at once; rivals and topics follow in rounds."""
+"""The keywords learner. Queries reach the lists at once; rivals and topics follow in rounds."""
 
 import logging
 import time
@@ -15,6 +15,7 @@ from storage import bulk, journal, outbox, schema
 from storage.database import Connection, Database
 from storage.keywords import index
 from storage.leases import Lease
+from streams.keywords.filing import Filing
 from streams.keywords.rounds import Rounds, settings_of
 from streams.keywords.seeds import PublishedSeeds
 from streams.keywords.suggester import Suggester
@@ -38,10 +39,11 @@ class KeywordsLearner:
         self._db, self._lease, self._options = db, lease, options
         self._suggester, self._rounds = Suggester(db, options), Rounds(db, lease, options)
         self._corpus = Corpus(options.max_queries)
+        self._filing = Filing(db, lease, options.min_searches)
         with db.read() as conn:
-            self._cursor, self._rebuilding = journal.cursor(conn, lease.name), index.is_behind(conn)
+            self._rebuilding = index.is_behind(conn)
             self._seeds = PublishedSeeds(conn, options)
-        self._loaded = not self._cursor
+        self._loaded = not self._filing.cursor
         """Whether the corpus has seen all that came before the cursor."""
         self._news, self._queued = 0, -1
         self._round: Iterator[None] | None = None
@@ -78,17 +80,14 @@ class KeywordsLearner:
         """Indexes the journal's next batches, and says whether more are waiting."""
         try:
             with self._db.read() as conn:
-                batches, last = journal.read(conn, self._cursor, events), journal.extent(conn).last
+                batches, last = journal.read(conn, self._filing.cursor, events), journal.extent(conn).last
         except journal.JournalGapError:
             self._start_over()
             return True
         if batches is None:
             return False
         changed = usable(batches.queries)
-        with self._db.write(self._lease) as conn:
-            moved = index.follow(conn, changed)
-            journal.advance(conn, self._lease.name, batches.last)
-        self._cursor = batches.last
+        moved = self._filing.follow(changed, batches.last)
         self._news += moved.height
         self._corpus.add(changed)
         if self._seeds.all:
@@ -105,15 +104,13 @@ class KeywordsLearner:
 
     def _start_over(self) -> None:
         log.info("The journal no longer reaches back to the keywords learner, which now rebuilds from the graph.")
-        with self._db.write(self._lease) as conn:
-            self._cursor = journal.extent(conn).last
-            journal.advance(conn, self._lease.name, self._cursor)
-            index.set_behind(conn, True)
+        self._filing.start_over()
         self._rebuilding, self._loaded, self._round = True, False, None
 
     def _is_outdated(self) -> bool:
-        report = self._rounds.report
-        return self._cursor > 0 and (report.batch != self._cursor or report.settings != settings_of(self._options))
+        report, cursor = self._rounds.report, self._filing.cursor
+        learnt = report.batch == cursor and report.settings == settings_of(self._options) and self._filing.is_complete
+        return cursor > 0 and not learnt
 
     def _round_is_due(self) -> bool:
         last = self._rounds.report
@@ -128,7 +125,8 @@ class KeywordsLearner:
             yield from self._load()
         queries = self._corpus.queries()
         changed, self._news = 1 if everything else self._news / max(queries.height, 1), 0
-        yield from self._rounds.run(queries, self._cursor, changed, self._seeds.terms)
+        yield from self._rounds.run(queries, self._filing.cursor, changed, self._seeds.terms)
+        self._filing.complete()
         self._rested = time.monotonic()
         self._seeds.refresh()
         with self._db.write(self._lease) as conn:
@@ -139,8 +137,7 @@ class KeywordsLearner:
         for rows in map(usable, bulk.scan(self._db, schema.queries, ("searches", "clicks", "slow", *SEARCHERS))):
             self._corpus.add(rows)
             if self._rebuilding:
-                with self._db.write(self._lease) as conn:
-                    index.rebuild(conn, rows)
+                self._filing.rebuild(rows)
             yield
         with self._db.write(self._lease) as conn:
             index.set_behind(conn, False)
