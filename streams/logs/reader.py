@@ -1,9 +1,10 @@
 """A log as bounded chunks of events: files, then lines, then a table's cells or JSON, then `models.events.admit`."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from streams.logs.lines import LINE, TEXT, Block, RefusedRow, blocks
 from streams.logs.options import DateOrder, ReadOptions
 from streams.logs.table import Table, times_of
 from streams.logs.tally import Tally
+
+T = TypeVar("T")
 
 AGAIN = "again-"
 """Starts the id of a source that is counted once more."""
@@ -53,9 +56,9 @@ class Log:
         self.tally = Tally()
         table = self.layout.dialect and Table(self.layout, self._date_order, self._words)
         with naming(self.file):
-            for block in self._body():
+            for block, cells in _read_ahead(self._cells()):
                 rows = len(block.lines) + len(block.refused)
-                events, block = table.read(block) if table else self._read_json(block)
+                events, block = table.read(block, cells) if table else self._read_json(block)
                 events, outside = self._in_period(events)
                 events = conform(events.with_columns(row=LINE - 1, source=pl.lit(source, pl.String)))
                 if source and source.startswith(AGAIN):  # or its events would be dropped as repeats of themselves
@@ -91,6 +94,11 @@ class Log:
             refused = [row for row in block.refused if row.line > layout.header_line]
             yield Block(block.lines.filter(wanted), refused, block.progress)
 
+    def _cells(self) -> Iterator[tuple[Block, pl.DataFrame]]:
+        dialect = self.layout.dialect
+        for block in self._body():
+            yield block, dialect.cells(block.lines, self.layout.roles) if dialect else block.lines
+
     def _read_json(self, block: Block) -> tuple[pl.DataFrame, Block]:
         from streams.logs import json_lines
 
@@ -108,7 +116,14 @@ class Log:
         return inside, events["line"].n_unique() - inside["line"].n_unique()
 
     def _find_date_order(self) -> DateOrder:
-        dialect = self.layout.dialect
-        assert dialect is not None
-        tables = (dialect.cells(block.lines, self.layout.roles) for block in self._body())
-        return self._options.dates or dates.date_order(cells.select(LINE, ts=times_of(cells)) for cells in tables)
+        times = (cells.select(LINE, ts=times_of(cells)) for _, cells in self._cells())
+        return self._options.dates or dates.date_order(times)
+
+
+def _read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Makes the next item on another thread, while the last is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -35,9 +35,8 @@ class Table:
         self._totals = Totals(layout)
         self._recent: deque[pl.Series] = deque()
 
-    def read(self, block: Block) -> tuple[pl.DataFrame, Block]:
+    def read(self, block: Block, cells: pl.DataFrame) -> tuple[pl.DataFrame, Block]:
         """The events, each with its `line`; and the block, with its refusals."""
-        cells = self._dialect.cells(block.lines, self._layout.roles)
         if (totals := self._totals.find(cells, block.lines["text"])).any():
             cells = cells.filter(~totals)
         rows = self._values(cells if self._words is None else kdd.spelt_out(cells, self._words))
