@@ -80,7 +80,7 @@ def after(unmade: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
 
 def changes(moves: pl.DataFrame) -> pl.DataFrame:
     """The postings that moves come to, in the index's order. One without a `length` is to be deleted."""
-    words, tiers = pl.col("words").list, pl.int_ranges("lowest", pl.col("highest") + 1)
+    words, tiers = pl.col("words").str.split(" ").list, pl.int_ranges("lowest", pl.col("highest") + 1)
     rows = moves.select("query", word=words.unique(), tier=tiers, now="tier", length=words.len()).explode("tier")
     rows = rows.select(*_KEY, length=pl.when(pl.col("tier") == pl.col("now")).then("length"))
     return rows.explode("word").sort(_KEY)
@@ -126,7 +126,7 @@ def _tier(volumes: pl.Expr) -> pl.Expr:
 
 
 def _moves(rows: pl.DataFrame, lowest: pl.Expr, highest: pl.Expr) -> pl.DataFrame:
-    return rows.select("query", "words", tier=_TIER, lowest=lowest, highest=highest)
+    return rows.select("query", pl.col("words").list.join(" "), tier=_TIER, lowest=lowest, highest=highest)
 
 
 def _first(count: int, *conditions: sa.ColumnElement[bool]) -> sa.Subquery:

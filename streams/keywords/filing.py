@@ -17,6 +17,7 @@ from storage.leases import Lease
 
 _FEW, _MOST_WAITING = 500, 200_000
 _CHANGES_AT_ONCE = 40_000
+_COPIED = pl.col("query", "words") + ""  # strings are views, which would keep all of their batch in memory
 
 
 class Filing:
@@ -41,7 +42,9 @@ class Filing:
             waiting, unfiled = moves.clear(), self.cursor
         if waiting is not None:
             moves = index.after(waiting, moves)
-            waiting = pl.concat([waiting.join(moves, on="query", how="anti"), moves.filter(self._rare)])
+            waiting = pl.concat(
+                [waiting.join(moves, on="query", how="anti"), moves.filter(self._rare).with_columns(_COPIED)]
+            )
             moves = moves.remove(self._rare)
         changes = index.changes(moves)
         with self._write(batch, unfiled_after=unfiled) as conn:

@@ -3,6 +3,7 @@
 The job arrives on standard input, so that no secret is on a command line. After it, each byte is a tick.
 """
 
+import ctypes
 import gc
 import logging
 import os
@@ -10,6 +11,7 @@ import pickle
 import signal
 import sys
 import threading
+import time
 from enum import Enum
 from queue import SimpleQueue
 from typing import Protocol
@@ -23,6 +25,8 @@ REFUSED = 3
 """The exit status after an error that starting again cannot cure."""
 
 _PARTING_SECONDS = 3
+_TRIM_EVERY = 3.0
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", bool)  # glibc keeps what is freed in the middle of its heap
 
 
 class Outcome(Enum):
@@ -61,8 +65,12 @@ def main() -> None:
     threading.Thread(target=_listen, args=(job, ticks), daemon=True).start()
     try:
         job.start()
+        trimmed = time.monotonic()
         while ticks.get():
             os.write(replies, job.tick().value)
+            if time.monotonic() > trimmed + _TRIM_EVERY:
+                _trim_heap(0)
+                trimmed = time.monotonic()
     except BrokenPipeError:
         _leave(job, 0)
     except UserError as error:
