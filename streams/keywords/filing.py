@@ -27,8 +27,7 @@ class Filing:
         with db.read() as conn:
             self.cursor, self._standing = journal.cursor(conn, lease.name), index.standing(conn)
         if (unfiled := self._standing.unfiled_after) is not None:
-            with self._write(unfiled, unfiled_after=None, ahead_until=max(self.cursor, self._standing.ahead_until)):
-                pass
+            self._go_back(unfiled)
 
     @property
     def is_complete(self) -> bool:
@@ -75,12 +74,17 @@ class Filing:
         with self._write(self.cursor, ahead_until=self._last_batch()) as conn:
             index.apply(conn, changes)
 
+    def _go_back(self, batch: int) -> None:
+        with self._write(batch, unfiled_after=None, ahead_until=max(self.cursor, self._standing.ahead_until)):
+            self._waiting = None
+
     def _last_batch(self) -> int:
         with self._db.read() as conn:
             return journal.extent(conn).last
 
     @contextmanager
     def _write(self, cursor: int, **changed: int | None) -> Iterator[Connection]:
+        """Also stores the cursor, and the `changed` fields of the index's `Standing`."""
         standing = replace(self._standing, **changed)
         with self._db.write(self._lease) as conn:
             yield conn

@@ -110,7 +110,7 @@ class KeywordsLearner:
     def _is_outdated(self) -> bool:
         report, cursor = self._rounds.report, self._filing.cursor
         learnt = report.batch == cursor and report.settings == settings_of(self._options) and self._filing.is_complete
-        return cursor > 0 and not learnt
+        return self._rebuilding or (cursor > 0 and not learnt)
 
     def _round_is_due(self) -> bool:
         last = self._rounds.report

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from storage.vitals.samples import Mark
 from streams.lag.report import Stage, State
@@ -51,7 +51,8 @@ class Trend:
     def quiet_seconds(self) -> float:
         """How long nothing has been done."""
         now, present = self.marks[-1]
-        unchanged = min(time for time, mark in self.marks if mark.done == present.done)
+        # A learner that takes over may go back, to where an older mark stood.
+        *_, (unchanged, _) = takewhile(lambda each: each[1].done == present.done, reversed(self.marks))
         return now - unchanged
 
     def _keeps_pace(self) -> bool:

@@ -26,7 +26,8 @@ REFUSED = 3
 
 _PARTING_SECONDS = 3
 _TRIM_EVERY = 3.0
-_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", bool)  # glibc keeps what is freed in the middle of its heap
+# glibc keeps what is freed in the middle of its heap until it is asked. Other C libraries lack the call.
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
 
 
 class Outcome(Enum):

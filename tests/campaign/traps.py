@@ -26,6 +26,7 @@ SQL_STEPS = {
     "storage.pairs": "pairs",
     "streams.ads.learner": "ads",
     "streams.keywords.learner": "keywords",
+    "streams.keywords.filing": "keywords",
     "storage.snapshots": "snapshot",
     "streams.kafka.publisher": "outbox",
 }

@@ -25,6 +25,7 @@ def stage(marks, since=None, running_for=LONG_AGO):
         pytest.param([(n * 1_000, 90_000 - n * 1_000) for n in range(30)], 100, "lagging", id="draining"),
         pytest.param([(n * 1_000, n * 1_000) for n in range(30)], 29, "lagging", id="overloaded"),
         pytest.param([(5, 0)] * 20 + [(5, 1)] * 10, 19, "stalled", id="one record stuck"),
+        pytest.param([(5, 0)] * 10 + [(90, 0)] * 20 + [(5, 85)], 40, "lagging", id="gone back"),
         pytest.param([(5, 0)] * 30 + [(5, 1)], 9e5, "lagging", id="a producer's old timestamp"),
     ],
 )
