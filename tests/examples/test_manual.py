@@ -29,7 +29,7 @@ def test_what_the_producers_send_reaches_the_consumers(live, broker, prefix):
     worker = live.worker("--role", "ingest", "--role", "ads", "--role", "http", "--http", http)
     worker.wait_until(lambda: {prefix + topic for topic in Topic} <= topics(broker))
     run_example("producers")
-    assert run_example("consumers") == "['a4']\n"
+    assert run_example("consumers") == "['a4', 'a17']\n"
 
     python(ROOT / "examples" / "producer.py", broker, prefix)
     rankings = worker.wait_until(lambda: "DEFAULT" in (found := latest(broker, prefix + "rankings")) and found)
@@ -37,7 +37,7 @@ def test_what_the_producers_send_reaches_the_consumers(live, broker, prefix):
         validate(ranking, topic_schema(Topic.RANKINGS))
     asked = "u1\tRunning  Shoes\nnever searched\n"
     served = python(ROOT / "examples" / "ad_server.py", broker, prefix, f"http://{http}", stdin=asked)
-    assert served.splitlines() == ['["a4"]', '["a4"]']
+    assert served.splitlines() == ['["a4", "a17"]'] * 2
 
 
 def test_the_field_mapping_reads_the_event_beside_it(live, broker, prefix):
